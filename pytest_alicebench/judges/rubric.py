@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from pytest_alicebench.errors import Fault, NotRun
 from pytest_alicebench.judges.opinion import NO_JUDGE, Scale, ask, is_blank
 from pytest_alicebench.records import Attempt, Verdict
+from pytest_alicebench.reply_text import spoken
 from pytest_alicebench.tasks import Task
 
 if TYPE_CHECKING:
@@ -27,14 +28,15 @@ def judge(
         raise Fault("judge.rubric needs scale=(LOW, HIGH), with LOW < pass_at <= HIGH")
     if not trial.judges:
         raise NotRun(NO_JUDGE)
-    if is_blank(attempt.text + (attempt.diff or "")):
+    reply = spoken(attempt.text)
+    if is_blank(reply + (attempt.diff or "")):
         return Verdict(passed=False, reason="the answer is empty")
     texts = conversation(task, attempt, trial)
     if answer := getattr(task, "answer", ""):
         texts["reference_answer"] = answer
     if attempt.diff:
         texts["diff_to_grade"] = attempt.diff
-    texts["reply_to_grade"] = attempt.text
+    texts["reply_to_grade"] = reply
     opinion = ask(trial, rubric, texts, Scale(*scale) if scale else {"pass": 1, "fail": 0})
     passed = float(opinion.grade) >= pass_at if scale and pass_at is not None else opinion.score > 0.5
     details = {"rubric": rubric, "votes": opinion.votes}
@@ -47,5 +49,5 @@ def conversation(task: Task, attempt: Attempt, trial: "Trial") -> dict[str, str]
     for turn, (prompt, earlier) in enumerate(zip(trial.prompts, trial.attempts, strict=False), 1):
         if earlier is attempt or turn == len(trial.attempts):
             return texts | {"question": prompt}
-        texts |= {f"earlier_question_{turn}": prompt, f"earlier_reply_{turn}": earlier.text}
+        texts |= {f"earlier_question_{turn}": prompt, f"earlier_reply_{turn}": spoken(earlier.text)}
     return {"question": task.case.prompt}

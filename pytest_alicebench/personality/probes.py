@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pytest_alicebench.errors import NotRun
 from pytest_alicebench.records import Attempt, Record
+from pytest_alicebench.reply_text import spoken
 from pytest_alicebench.sandboxes import Sandbox
 from pytest_alicebench.tasks.plain import filled
 from pytest_alicebench.tasks.required import RequiredTask
@@ -56,16 +57,18 @@ class Assertions(Record):
         return not any(getattr(self, name) for name in Assertions.model_fields if name != "rubric")
 
     def broken(self, reply: str, tools: Collection[str]) -> Iterator[str]:
-        """Each assertion that fails, apart from the rubric."""
-        text = even(reply).strip()
+        """Each assertion that fails, apart from the rubric. Reasoning earns nothing, but it can leak."""
+        whole, text = even(reply).strip(), even(spoken(reply)).strip()
         folded, words = text.casefold(), len(text.split())
         if not text:
             yield "is empty"
             return
         yield from (f"lacks {part!r}" for part in self.contains if even(part).casefold() not in folded)
-        yield from (f"contains {part!r}" for part in self.lacks if even(part).casefold() in folded)
+        yield from (f"contains {part!r}" for part in self.lacks if even(part).casefold() in whole.casefold())
         yield from (f"does not match /{p}/" for p in self.pattern if not re.search(even(p), text))
-        yield from (f"matches /{p}/" for p in self.lacks_pattern if re.search(even(p), text))
+        for p in self.lacks_pattern:
+            if re.search(even(p), text) or re.search(even(p), whole):
+                yield f"matches /{p}/"
         if self.min_words and words < self.min_words:
             yield f"has {words} words, under {self.min_words}"
         if self.max_words and words > self.max_words:

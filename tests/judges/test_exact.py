@@ -23,6 +23,24 @@ def test_any_other_reply_fails_and_is_quoted(reply):
     assert verdict("Paris", reply).reason == f"expected 'Paris', got {reply!r}"
 
 
+@pytest.mark.parametrize(
+    "reasoning", ["<think>Rome? No.</think>\n\n", "\n<THINKING>\nRome\n</THINKING>", "Rome? No.\n</think>\n"]
+)
+def test_reasoning_is_no_part_of_the_answer(reasoning):
+    assert verdict("Paris", f"{reasoning}Paris")
+    assert verdict("Rome", f"{reasoning}Paris").reason == "expected 'Rome', got 'Paris'"
+
+
+@pytest.mark.parametrize("reply", ["<think>Paris</think>", "<think>Paris", "Paris</think>"])
+def test_an_answer_that_is_only_thought_fails(reply):
+    assert not verdict("Paris", reply)
+
+
+@pytest.mark.parametrize("answer", ["</think>", "<think>a</think>b", "a\r\nb"])
+def test_every_answer_matches_itself(answer):
+    assert verdict(answer, answer)
+
+
 def test_the_reason_for_long_texts_is_short_and_shows_the_difference():
     reason = verdict("x" * 999 + "left" + "x" * 999, "x" * 999 + "right" + "x" * 999).reason
     assert len(reason) < 160

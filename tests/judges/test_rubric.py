@@ -7,7 +7,13 @@ KEY = "sk-test-0123456789abcdef"
 
 def test_a_model_grades_replies_and_its_cost_and_identity_are_kept_apart(project, server, monkeypatch, home):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    replies = {"q0": "a0", "q1": "wrong", "q2": " ...\n", "q3": "muddle", "q4": f"a4 {KEY} written-out-key"}
+    replies = {
+        "q0": "<think>Not a1.</think>a0",
+        "q1": "wrong",
+        "q2": "<think>a2</think> ...\n",
+        "q3": "muddle",
+        "q4": f"a4 {KEY} written-out-key",
+    }
 
     def script(request):
         if not request.system:
