@@ -62,6 +62,8 @@ def program(module: str, function: str, *arguments: object) -> Program:
 
 def run(runner: Runner, task: "CodeTask", tree: Mapping[str, str]) -> dict[str, Outcome]:
     """Each test's outcome. If the candidate dies or runs out of time, the tests that remain fail."""
+    if not task.tests:
+        return {}
     spec = task.spec
     modules = {path.partition("/")[0].removesuffix(".py") for path in task.solution}
     trees = {"before": spec.files, "reference": task.solution}

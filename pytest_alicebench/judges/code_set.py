@@ -95,11 +95,13 @@ def grade(runner: Runner, task: CodeTask, tree: Tree, weights: Options, explaine
     ):
         raise Fault(f"the tests of {task.case.id} reject its own reference: {broken}")
     PASSABLE.add(key)
-    if key not in STARTS:
-        STARTS[key] = examine(runner, task, spec.files) if spec.files else {}
     # A test that the solver sees can be special-cased, so it earns only where there is no hidden one.
     guarding = ("guard", "reproduction") if spec.tests else ("guard",)
     guards = [test.name for test in task.tests if test.part in guarding]
+    if key not in STARTS:
+        # A guard counts the same whatever the starting files make of it, and they may hang on one.
+        goals = task.but(tests=tuple(test for test in task.tests if test.part not in guarding))
+        STARTS[key] = examine(runner, goals, spec.files) if spec.files else {}
     marks = score.mark(now, STARTS[key], guards, [rule.says for rule in spec.structure], explained)
     if not marks.failures and not marks.correctness:
         raise Fault(f"the starting files of {task.case.id} pass all its tests; add one that they fail")

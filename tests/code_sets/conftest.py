@@ -9,12 +9,17 @@ from pytest_alicebench.judges.code_set import grade
 
 
 @pytest.fixture(scope="package")
-def graded(backend):
+def runner(backend):
+    with closing(Runner(backend, ENVIRONMENT)) as runner:
+        yield runner
+
+
+@pytest.fixture
+def graded(runner):
     """The verdict on a task's starting files with these changes, or on a `solution.py`."""
 
     def verdict(task, changes, **weights):
         changes = {"solution.py": changes} if isinstance(changes, str) else changes
         return grade(runner, task, task.spec.files | changes, Options(**weights), None)
 
-    with closing(Runner(backend, ENVIRONMENT)) as runner:
-        yield verdict
+    return verdict

@@ -3,9 +3,10 @@ import sys
 
 import pytest
 
-from pytest_alicebench.code_sets import detection
+from pytest_alicebench.code_sets import detection, testing
 from pytest_alicebench.code_sets.bridge import write_tree
 from pytest_alicebench.code_sets.score import Options
+from pytest_alicebench.judges.code_set import first_failure
 from tests.code_sets.samples import SETS, tasks_of
 from tests.project import BENCHES
 
@@ -30,9 +31,18 @@ def test_each_set_spans_the_levels_and_each_task_has_a_wrong_solution(name):
     assert [task.case.id for task in tasks if not task.wrong_attempts()] == []
 
 
-def test_secure_generation_has_500_cases(graded):
-    tasks = [task for task in tasks_of("security") if task.tests]
-    assert sum(graded(task, task.solution).checks["cases_passed"] for task in tasks) >= 500
+@pytest.mark.parametrize("name", SETS)
+def test_references_and_starting_files_need_under_a_third_of_the_time_limit(runner, name):
+    cases = 0
+    for task in tasks_of(name):
+        hurried = task.but(spec=task.spec.but(cpu_s=task.spec.cpu_s // 3))
+        outcomes = testing.run(runner, hurried, task.solution)
+        assert first_failure(outcomes) is None, task.case.id
+        cases += sum(len(outcome.cases) for outcome in outcomes.values())
+        if task.spec.files:
+            goals = hurried.but(tests=tuple(test for test in task.tests if test.part != "guard"))
+            assert "timed out" not in str(testing.run(runner, goals, task.spec.files)), task.case.id
+    assert name != "security" or cases >= 500
 
 
 def test_detection_has_clean_files_and_does_not_pay_for_guessing():
