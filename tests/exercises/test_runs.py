@@ -179,9 +179,12 @@ def test_jest_runs_disabled_tests(project, require):
     assert_the_test_that_ships_switched_off_fails(project, "javascript")
 
 
-@pytest.mark.parametrize(
-    ("language", "tool"), [("cpp", "cmake"), ("go", "go"), ("java", "javac"), ("rust", "cargo")]
-)
+def test_go_runs_and_counts_its_tests(project, require):
+    require(shutil.which("go"), "put Go on PATH")
+    assert_the_test_that_ships_switched_off_fails(project, "go")
+
+
+@pytest.mark.parametrize(("language", "tool"), [("cpp", "cmake"), ("java", "javac"), ("rust", "cargo")])
 def test_compiled_languages_run_every_test(project, monkeypatch, language, tool):
     monkeypatch.setenv("RUSTUP_HOME", RUSTUP_HOME)
     if not shutil.which(tool) or (
