@@ -37,27 +37,28 @@ def write_data(path: Path, data: object) -> None:
     path.write_text(f"show(JSON.parse({json.dumps(text)}))\n", "ascii")
 
 
-class Files:
+def files(run: Run, result: Result) -> dict[str, str]:
     """The place in the site of each artifact that may be shown."""
+    return {
+        name: f"runs/{run.id}/{run.digests[member]}{SUFFIXES.get(name, '.txt')}"
+        for name, member in result.artifacts.items()
+        if member in run.digests and result.bench not in run.private
+    }
 
-    def __init__(self, run: Run) -> None:
-        self.run, self.digests = run, run.bundle.digests
 
-    def of(self, result: Result) -> dict[str, str]:
-        return {
-            name: f"runs/{self.run.id}/{self.digests[member]}{SUFFIXES.get(name, '.txt')}"
-            for name, member in result.artifacts.items()
-            if member in self.digests and result.bench not in self.run.private
-        }
-
-    def write(self, site: Path) -> None:
-        places: dict[str, set[str]] = {}
-        for result in self.run.results:
-            for name, place in self.of(result).items():
-                places.setdefault(result.artifacts[name], set()).add(place)
-        for member, content in self.run.stored.files(places.__contains__) if places else ():
-            for place in places[member]:
-                (site / place).write_bytes(player.caged(content) if place.endswith(".html") else content)
+def write_files(run: Run, site: Path) -> None:
+    places: dict[str, set[str]] = {}
+    clips: dict[str, str] = {}
+    for result in run.results:
+        own = files(run, result)
+        for name, place in own.items():
+            places.setdefault(result.artifacts[name], set()).add(place)
+        if "page.html" in own and "clip.mp4" in own:
+            clips[own["page.html"]] = Path(own["clip.mp4"]).name
+    for member, content in run.stored.files(places.__contains__) if places else ():
+        for place in places[member]:
+            is_page = place.endswith(".html")
+            (site / place).write_bytes(player.caged(content, clips.get(place)) if is_page else content)
 
 
 def facts(entry: Entry, result: Result) -> dict[str, str]:
@@ -95,8 +96,8 @@ def bundle_place(run: Run) -> str | None:
 def write_run(run: Run, site: Path) -> None:
     folder = site / "runs" / run.id
     folder.mkdir(parents=True)
-    files, entries = Files(run), {entry.name: entry for entry in run.entries}
-    files.write(site)
+    entries = {entry.name: entry for entry in run.entries}
+    write_files(run, site)
     if place := bundle_place(run):
         shutil.copyfile(run.bundle.path, site / place)
     chunks: dict[int, dict[str, object]] = {}
@@ -110,7 +111,7 @@ def write_run(run: Run, site: Path) -> None:
             "version": entry.solver.version,
             "marks": entry.marks,
             "facts": facts(entry, result),
-            "files": files.of(result),
+            "files": files(run, result),
             "private": result.bench in run.private,
             "page": bench_page(result.bench),
             "grid": grid_data(result.bench),

@@ -1,24 +1,32 @@
 """From bundles to the files of the site."""
 
-import json
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import get_args
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.report import comparison, experiments
-from pytest_alicebench.report.text import dollars, printable
+from pytest_alicebench.report.text import printable
 from pytest_alicebench.run.benchmark import Rung
 from pytest_alicebench.scoring.scores import grouped
 from pytest_alicebench.site import attempts, benches, charts, exports, folder, gallery
 from pytest_alicebench.site.boards import all_boards, ladders
 from pytest_alicebench.site.pairs import all_pairs
+from pytest_alicebench.site.rendering import TEMPLATES
 from pytest_alicebench.site.runs import MARKS, Run, bench_page, grid_data
 
 NOTHING = "no bundle can be shown, so no site was built; give a run's bundle.tar.zst"
+TEMPLATES.globals |= {
+    "MARKS": MARKS,
+    "FIGURES": exports.FIGURES,
+    "RUNGS": get_args(Rung),
+    "charts": charts,
+    "comparison": comparison,
+    "experiments": experiments,
+    "breakdowns": benches.breakdowns,
+    "notes": benches.notes,
+}
 
 
 def build(paths: Sequence[Path], out: Path, arenas: Sequence[Path], warn: Callable[[str], None]) -> list[Run]:
@@ -57,43 +65,15 @@ def build(paths: Sequence[Path], out: Path, arenas: Sequence[Path], warn: Callab
     return runs
 
 
-def environment() -> Environment:
-    templates = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {
-        "dollars": dollars,
-        "bench_page": bench_page,
-        "minute": lambda time: f"{time:%Y-%m-%d %H:%M}",
-        "compact": lambda data: json.dumps(data, ensure_ascii=False),
-    }
-    templates.globals |= {
-        "MARKS": MARKS,
-        "FIGURES": exports.FIGURES,
-        "RUNGS": get_args(Rung),
-        "charts": charts,
-        "comparison": comparison,
-        "experiments": experiments,
-        "breakdowns": benches.breakdowns,
-        "notes": benches.notes,
-    }
-    return templates
-
-
 def write_pages(site: Path, runs: Sequence[Run], arenas: Sequence[gallery.Arena], left_out: int) -> None:
     entries = [entry for run in runs for entry in run.entries]
     boards = all_boards(entries)
     pairs, scenes = all_pairs(entries, boards), gallery.scenes(runs)
     by_bench = grouped((board for board in boards if board.level == "bench"), lambda board: board.name)
-    templates = environment()
-    templates.globals |= {"runs": runs, "pairs": pairs, "scenes": scenes, "benches": by_bench}
+    shared = {"runs": runs, "pairs": pairs, "scenes": scenes, "benches": by_bench}
 
     def render(template: str, page: str | None = None, **values: object) -> None:
-        text = templates.get_template(template).render(values)
+        text = TEMPLATES.get_template(template).render(shared | values)
         (site / (page or template)).write_text(printable(text), "utf-8")
 
     wide = [board for board in boards if board.level != "bench"]

@@ -10,7 +10,7 @@ from pytest_alicebench.pages.standings import FILE, Clip, Standings
 from pytest_alicebench.records import Result
 from pytest_alicebench.scoring.ratings import Rating
 from pytest_alicebench.scoring.scores import grouped
-from pytest_alicebench.site.attempts import Files
+from pytest_alicebench.site.attempts import files
 from pytest_alicebench.site.runs import Entry, Run
 
 
@@ -38,16 +38,14 @@ class Arena(NamedTuple):
 
 def scenes(runs: Sequence[Run]) -> dict[tuple[str, str], list[Exhibit]]:
     """By benchmark and case, with the latest run first."""
-    exhibits = []
-    for run in reversed(runs):
-        files = Files(run)
-        exhibits += [
-            Exhibit(entry, result, files.of(result))
-            for entry in run.entries
-            for bench, results in entry.results.items()
-            if run.plan.benches[bench].format == "scene" and bench not in run.private
-            for result in results
-        ]
+    exhibits = [
+        Exhibit(entry, result, files(run, result))
+        for run in reversed(runs)
+        for entry in run.entries
+        for bench, results in entry.results.items()
+        if run.plan.benches[bench].format == "scene" and bench not in run.private
+        for result in results
+    ]
     return grouped(exhibits, lambda each: (each.result.bench, each.result.case))
 
 

@@ -48,7 +48,7 @@ class Run:
         self.bundle, self.report = self.stored.bundle, self.stored.report
         if flaw := next(flaws(self.report), None):
             raise BadInput(f"{path}: its report {flaw}; run the benchmarks again")
-        self.plan = self.report.plan
+        self.plan, self.digests = self.report.plan, self.bundle.digests
         self.id = self.bundle.fingerprint[:20]
         self.page = f"run-{self.id}.html"
         self.finished: datetime = self.report.finished.astimezone(UTC)

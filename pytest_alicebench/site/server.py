@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from pytest_alicebench.errors import BadInput
+from pytest_alicebench.site import player
 from pytest_alicebench.site.folder import own_files
 
 HEADERS = {
@@ -78,8 +79,7 @@ class Handler(BaseHTTPRequestHandler):
         content, kind = file.read_bytes(), mimetypes.guess_type(file)[0] or "application/octet-stream"
         headers = {"Content-Type": kind + "; charset=utf-8" * kind.startswith("text/")}
         if self.path.startswith("/runs/"):
-            # A script can make Chromium connect ahead of a request that it then refuses. This stops it.
-            headers["Connection-Allowlist"] = "()"
+            headers |= player.HEADERS
         # Browsers seek in a clip by asking for a part of it.
         part = re.fullmatch(r"bytes=(\d{1,15})-(\d{0,15})", self.headers.get("Range", ""))
         if part and (piece := content[int(part[1]) : int(part[2] or len(content)) + 1]):

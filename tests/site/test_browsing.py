@@ -14,6 +14,10 @@ from tests.pages.conftest import renderer  # noqa: F401
 from tests.project import BENCHES, REPOSITORY
 from tests.site.runs import STRANGER, everything, report, signed, site
 
+PLAYS = """video => new Promise((done, fail) => {
+  video.ontimeupdate = () => video.currentTime > 0 && done();
+  setTimeout(() => fail("it never played"), 20000);
+})"""
 HOSTILE = (
     "=cmd|'/c calc'!A1 \"'></script></title><img src=x onerror=alert(1)><script>alert(2)</script>"
     "[a](javascript:alert(3)) {{7*7}} ../../x \x1b[2J\u202e"
@@ -133,7 +137,7 @@ def test_hostile_text_stays_text_on_every_page_and_in_every_export(tmp_path, bro
     assert json.loads((out / "leaderboard.json").read_text())["boards"][0]["tiers"] == {HOSTILE: HOSTILE}
 
 
-def test_snake_is_playable_in_the_gallery_beside_its_clip_and_the_arena(project, page, renderer):  # noqa: F811
+def test_snake_is_playable_in_the_gallery_beside_its_clip_and_the_arena(project, page, serve, renderer):  # noqa: F811
     shutil.copy(BENCHES / "visual" / "test_ui.py", project.path)
     shutil.copy(REPOSITORY / "fixtures/ui/references/snake-game.html", project.path)
     # A short clip, to save time.
@@ -169,8 +173,12 @@ def test_snake_is_playable_in_the_gallery_beside_its_clip_and_the_arena(project,
     page.click("[data-clips]")
     page.eval_on_selector("details video", "video => video.play()")
     for video in page.locator("video").all():
-        video.evaluate("v => new Promise(done => v.ontimeupdate = () => v.currentTime > 0 && done())")
+        video.evaluate(PLAYS)
     assert page.eval_on_selector(".screen img", "image => image.naturalWidth") > 0
+    page.click("text=▶ Play")
+    page.frame_locator("dialog iframe").locator("video").evaluate(PLAYS)
+
+    page.goto(f"{serve(out).url}gallery.html")
     page.click("text=▶ Play")
     score = page.frame_locator("dialog iframe").frame_locator("iframe").locator("#score")
     score.evaluate("() => new Promise(done => setInterval(() => window.sceneState && done(), 20))")

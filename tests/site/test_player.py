@@ -4,13 +4,17 @@ import html
 import json
 import selectors
 import socket
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from pytest_alicebench.pages import programs
-from pytest_alicebench.site.player import GUARD, caged
+from pytest_alicebench.site.player import GUARD, HEADERS, caged
+from tests.project import wait_until
 from tests.site.conftest import ONLY_LOOPBACK
 from tests.site.runs import report, signed, site
 
@@ -50,7 +54,7 @@ WAYS = {
     "top": "<script>try { top.location = 'http://HOST' } catch {}</script>",
     "navigation": "<script>setTimeout(() => location = 'http://HOST', 700)</script>",
 }
-# Chromium connects ahead of these before it refuses them, unless a header forbids that.
+# Chromium connects ahead of these before it refuses them, unless it enforces an allowlist.
 CONNECTS_AHEAD = {"scripted frame", "scripted preconnect", "navigation"}
 
 
@@ -87,46 +91,122 @@ class Listeners(ExitStack):
                     key.fileobj.close()
 
 
+def profile_of(browser, folder, *flags):
+    """As people browse. In a private window, Chromium would ignore `preconnect` anyway."""
+    options = {"executable_path": programs.chromium(), "args": [*ONLY_LOOPBACK, *flags]}
+    return browser.browser_type.launch_persistent_context(folder, **options)
+
+
 @pytest.fixture(scope="module")
 def profile(browser, tmp_path_factory):
-    """As people browse. In a private window, Chromium would ignore `preconnect` anyway."""
-    options = {"executable_path": programs.chromium(), "args": ONLY_LOOPBACK}
-    with browser.browser_type.launch_persistent_context(
-        tmp_path_factory.mktemp("profile"), **options
-    ) as context:
+    with profile_of(browser, tmp_path_factory.mktemp("profile")) as context:
         yield context
 
 
-def test_the_listeners_hear_a_page_that_is_not_caged(tmp_path, profile):
+@pytest.fixture
+def listeners():
+    with Listeners() as listening:
+        yield listening
+
+
+@pytest.fixture
+def out(tmp_path, listeners):
+    """A site with one page, which tries every way out and then says whether it can read the site."""
+    pry = """<script>const denied = (f) => { try { f() } catch { return true } };
+    const tries = [() => parent.document, () => top.document, () => document.cookie];
+    console.log(`caged ${tries.every(denied)}`)</script>"""
+    run = report({"a": 1}, cases=1, bench={"format": "scene"})
+    run = run.but(results=(run.results[0].but(artifacts={"page.html": "artifacts/p"}),))
+    files = {"artifacts/p": (listeners.page(WAYS) + pry).encode()}
+    site(tmp_path / "site", signed(tmp_path / "run", run, files=files))
+    return tmp_path / "site"
+
+
+@contextmanager
+def opened(profile, address):
+    """The page's wrapper, in the gallery and on its own, and what the page has said in either."""
+    with profile.new_page() as gallery, profile.new_page() as alone:
+        windows, said = len(profile.pages), []
+        for page in gallery, alone:
+            page.on("console", lambda message: message.text.startswith("caged") and said.append(message.text))
+        gallery.goto(f"{address}gallery.html")
+        wrapper = gallery.eval_on_selector(".play", "link => link.href")
+        gallery.click(".play")
+        alone.goto(wrapper)
+        yield [gallery.frame_locator("dialog iframe"), alone], said
+        assert (len(profile.pages), alone.url) == (windows, wrapper)
+
+
+def wait_for_both(wrappers, said):
+    wait_until(lambda: wrappers[1].title() and len(said) == 2)
+    assert said == ["caged true"] * 2
+
+
+def test_the_listeners_hear_a_page_that_is_not_caged(tmp_path, profile, listeners):
     # The others would end the page, or hold up its scripts.
     ways = WAYS.keys() - {"top", "navigation", "refresh", "link", "style", "udp from a frame with the guard"}
-    with Listeners() as listeners, profile.new_page() as page:
+    with profile.new_page() as page:
         (tmp_path / "bare.html").write_text(listeners.page(sorted(ways)))
         page.goto((tmp_path / "bare.html").as_uri(), wait_until="commit")
         listeners.listen(30, until=ways)
         assert listeners.connected == ways
 
 
-@pytest.mark.parametrize("served", [False, True], ids=["file", "served"])
-def test_a_generated_page_reaches_neither_the_network_nor_the_site(tmp_path, profile, serve, served):
-    pry = """<script>const denied = (f) => { try { f() } catch { return true } };
-    const tries = [() => parent.document, () => top.document, () => document.cookie];
-    console.log(`caged ${tries.every(denied)}`)</script>"""
-    with Listeners() as listeners, profile.new_page() as gallery, profile.new_page() as alone:
-        windows = len(profile.pages)
-        run = report({"a": 1}, cases=1, bench={"format": "scene"})
-        run = run.but(results=(run.results[0].but(artifacts={"page.html": "artifacts/p"}),))
-        source = (listeners.page(WAYS) + pry).encode()
-        site(out := tmp_path / "site", signed(tmp_path / "run", run, files={"artifacts/p": source}))
-        gallery.goto((serve(out).url if served else f"{out.as_uri()}/") + "gallery.html")
-        address = gallery.eval_on_selector(".play", "link => link.href")
-        for page, start in (gallery, lambda: gallery.click(".play")), (alone, lambda: alone.goto(address)):
-            with page.expect_console_message(lambda message: message.text == "caged true"):
-                start()
+def test_a_served_page_runs_and_reaches_neither_the_network_nor_the_site(profile, out, listeners, serve):
+    with opened(profile, serve(out).url) as (wrappers, said):
+        wait_for_both(wrappers, said)
         listeners.listen(2)
-        assert not listeners.spoke
-        assert listeners.connected <= (set() if served else CONNECTS_AHEAD)
-        assert (len(profile.pages), alone.url) == (windows, address)
+    assert listeners.connected == set()
+
+
+def assert_held_back(wrappers, said, listeners):
+    for wrapper in wrappers:
+        wrapper.get_by_text("Run it anyway").wait_for()
+    listeners.listen(1)
+    assert [wrapper.locator("iframe").count() for wrapper in wrappers] == [0, 0]
+    assert (said, listeners.connected) == ([], set())
+
+
+def test_from_a_file_a_page_runs_only_on_request_and_even_then_sends_nothing(profile, out, listeners):
+    with opened(profile, f"{out.as_uri()}/") as (wrappers, said):
+        assert_held_back(wrappers, said, listeners)
+        for wrapper in wrappers:
+            wrapper.get_by_text("Run it anyway").click()
+        wait_for_both(wrappers, said)
+        listeners.listen(2)
+    assert not listeners.spoke
+    assert listeners.connected <= CONNECTS_AHEAD
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {},
+        {"Connection-Allowlist-Report-Only": HEADERS["Connection-Allowlist"]},
+        {"Connection-Allowlist": '("http://127.0.0.1:*/*"); report-to=player'},
+    ],
+    ids=["plain", "only reporting", "lax"],
+)
+def test_a_host_without_our_header_runs_no_page(profile, out, listeners, headers):
+    class Host(SimpleHTTPRequestHandler):
+        def end_headers(self):
+            for header in headers.items() if self.path.startswith("/runs/") else ():
+                self.send_header(*header)
+            super().end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Host, directory=out)) as host:
+        threading.Thread(target=host.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            with opened(profile, f"http://127.0.0.1:{host.server_port}/") as (wrappers, said):
+                assert_held_back(wrappers, said, listeners)
+        finally:
+            host.shutdown()
+
+
+def test_a_browser_that_ignores_the_header_runs_no_page(browser, tmp_path, out, listeners, serve):
+    older = profile_of(browser, tmp_path / "profile", "--disable-features=ConnectionAllowlists")
+    with older, opened(older, serve(out).url) as (wrappers, said):
+        assert_held_back(wrappers, said, listeners)
 
 
 def test_an_ordinary_page_works_in_the_cage(tmp_path, page):
@@ -138,8 +218,9 @@ def test_an_ordinary_page_works_in_the_cage(tmp_path, page):
     <script>note(localStorage.getItem('best'));
       addEventListener('DOMContentLoaded', () => note('ready'))</script>
     <script type=module>log.title = 'module'</script></body></html>"""
-    (tmp_path / "page.html").write_bytes(caged(source.encode()))
+    (tmp_path / "page.html").write_bytes(caged(source.encode(), None))
     page.goto((tmp_path / "page.html").as_uri())
+    page.click("text=Run it anyway")
     frame = page.frame_locator("iframe")
     frame.locator("button").click()
     frame.locator("a").click()

@@ -27,10 +27,8 @@ function switchTheme() {
   localStorage.alicebenchTheme = root.dataset.theme;
 }
 
-// The page gets the size that it was judged at, scaled to fit.
 function play(link) {
-  const frame = h("iframe", { src: link.href, sandbox: "allow-scripts", title: link.dataset.play });
-  const screen = h("div.screen", {}, frame);
+  const frame = h("iframe", { src: link.href, title: link.dataset.play });
   const dialog = h(
     "dialog",
     { onclose: () => dialog.remove(), onclick: ({ target }) => target === dialog && dialog.close() },
@@ -41,12 +39,11 @@ function play(link) {
       h("a.chip", { href: link.href, target: "_blank" }, "Open on its own"),
       h("button.chip", { onclick: () => dialog.close() }, "Close"),
     ),
-    screen,
+    h("div.screen", {}, frame),
   );
   document.body.append(dialog);
   dialog.showModal();
   frame.focus();
-  new ResizeObserver(() => (frame.style.scale = screen.clientWidth / 1280)).observe(screen);
 }
 
 function switchClips(button) {
