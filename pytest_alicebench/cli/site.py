@@ -1,3 +1,4 @@
+import gc
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def command(
 
     if serve:
         check_exposure(host, password)
+    # Reports stay in memory to the end, and searching them for garbage took a quarter of the time.
+    gc.set_threshold(200_000)
     runs = build(bundles, out, arena, warn)
     for run in runs:
         if run.marks:

@@ -15,6 +15,8 @@ from pytest_alicebench.site.runs import Entry, Run, bench_page, grid_data
 
 # attempt.js has the same number.
 CHUNK = 50
+# A longer attempt gets a file of its own, so that opening one never loads much of the others.
+MOST_SHARED = 40_000
 # The site chooses each file's type, by these names. Any other artifact is plain text.
 SUFFIXES = {"page.html": ".html", "still.png": ".png", "clip.mp4": ".mp4"}
 
@@ -30,11 +32,14 @@ def readable(value: Any) -> Any:
     return value
 
 
-def write_data(path: Path, data: object) -> None:
-    """As a script, because a page that was opened from a file may fetch nothing."""
+def encoded(data: object) -> bytes:
+    return to_json(readable(data), inf_nan_mode="null")
+
+
+def write_data(path: Path, data: bytes) -> None:
+    """JSON as a script, because a page that was opened from a file may fetch nothing."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    text = to_json(readable(data), inf_nan_mode="null").decode()
-    path.write_text(f"show(JSON.parse({json.dumps(text)}))\n", "ascii")
+    path.write_text(f"show(JSON.parse({json.dumps(data.decode())}))\n", "ascii")
 
 
 def files(run: Run, result: Result) -> dict[str, str]:
@@ -93,6 +98,24 @@ def bundle_place(run: Run) -> str | None:
     return None
 
 
+def shown(entry: Entry, number: int, trace: Trace) -> dict[str, object]:
+    """What attempt.js is given."""
+    run, result = entry.run, entry.run.results[number]
+    return {
+        **result.model_dump(include={"bench", "case", "seed", "outcome", "reason", "checks"}),
+        **trace.model_dump(exclude={"result"}, exclude_defaults=True),
+        "solver": entry.name,
+        "version": entry.solver.version,
+        "marks": entry.marks,
+        "facts": facts(entry, result),
+        "files": files(run, result),
+        "private": result.bench in run.private,
+        "page": bench_page(result.bench),
+        "grid": grid_data(result.bench),
+        "last": number + 1 == len(run.results),
+    }
+
+
 def write_run(run: Run, site: Path) -> None:
     folder = site / "runs" / run.id
     folder.mkdir(parents=True)
@@ -100,22 +123,12 @@ def write_run(run: Run, site: Path) -> None:
     write_files(run, site)
     if place := bundle_place(run):
         shutil.copyfile(run.bundle.path, site / place)
-    chunks: dict[int, dict[str, object]] = {}
+    chunks: dict[int, list[bytes]] = {}
     for number, trace in traces(run):
-        result = run.results[number]
-        entry, chunk = entries[result.solver], chunks.setdefault(number // CHUNK, {})
-        chunk[str(number)] = {
-            **result.model_dump(include={"bench", "case", "seed", "outcome", "reason", "checks"}),
-            **trace.model_dump(exclude={"result"}, exclude_defaults=True),
-            "solver": entry.name,
-            "version": entry.solver.version,
-            "marks": entry.marks,
-            "facts": facts(entry, result),
-            "files": files(run, result),
-            "private": result.bench in run.private,
-            "page": bench_page(result.bench),
-            "grid": grid_data(result.bench),
-            "last": number + 1 == len(run.results),
-        }
+        item = b'"%d":%s' % (number, encoded(shown(entries[trace.result.solver], number, trace)))
+        if len(item) > MOST_SHARED:
+            write_data(folder / f"long{number}.js", b"{%s}" % item)
+            item = b'"%d":"long"' % number
+        (chunk := chunks.setdefault(number // CHUNK, [])).append(item)
         if len(chunk) == min(CHUNK, len(run.results) - number // CHUNK * CHUNK):
-            write_data(folder / f"{number // CHUNK}.js", chunks.pop(number // CHUNK))
+            write_data(folder / f"{number // CHUNK}.js", b"{%s}" % b",".join(chunks.pop(number // CHUNK)))

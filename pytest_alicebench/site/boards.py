@@ -12,6 +12,8 @@ from pytest_alicebench.scoring.scores import Level, Score, grouped, ladder
 from pytest_alicebench.site.runs import Entry
 
 LEVELS = ("overall", "axis", "bench")
+# With a version for each commit, the luckiest old one would otherwise lead for ever.
+MOST_VERSIONS = 5
 
 
 class Row(NamedTuple):
@@ -91,14 +93,17 @@ def terms(entry: Entry, score: Score) -> str:
 
 
 def placed(rows: Sequence[Row]) -> Iterator[Row]:
-    """The latest sound run of each version of a solver is ranked. Equal scores share a rank."""
-    rows = sorted(rows, key=lambda row: row.entry.run.finished)
-    latest = {(r.entry.name, r.entry.solver.version): r for r in rows if not r.entry.marks}
-    ranked = sorted(latest.values(), key=lambda row: -row.score.score)
+    """The latest sound run of each recent version of a solver is ranked. Equal scores share a rank."""
+    rows = sorted(rows, key=lambda row: row.entry.run.finished, reverse=True)
+    ranked: list[Row] = []
+    for own in grouped((row for row in rows if not row.entry.marks), lambda row: row.entry.name).values():
+        versions = grouped(own, lambda row: row.entry.solver.version)
+        ranked += [latest for latest, *_ in versions.values()][:MOST_VERSIONS]
+    ranked.sort(key=lambda row: -row.score.score)
     for row in ranked:
         yield row._replace(rank=1 + sum(other.score.score > row.score.score for other in ranked))
     entries = {row.entry for row in ranked}
-    yield from (r._replace(superseded=not r.entry.marks) for r in reversed(rows) if r.entry not in entries)
+    yield from (r._replace(superseded=not r.entry.marks) for r in rows if r.entry not in entries)
 
 
 def all_boards(entries: Sequence[Entry]) -> list[Board]:

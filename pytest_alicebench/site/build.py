@@ -82,7 +82,7 @@ def write_pages(site: Path, runs: Sequence[Run], arenas: Sequence[gallery.Arena]
     for template in "attempt.html", "comparisons.html", "runs.html":
         render(template)
     for name, own in by_bench.items():
-        attempts.write_data(site / grid_data(name), benches.grid(name, own))
+        attempts.write_data(site / grid_data(name), attempts.encoded(benches.grid(name, own)))
         render("bench.html", bench_page(name), name=name, boards=own, data=grid_data(name))
     for run in runs:
         render("run.html", run.page, run=run, copy=attempts.bundle_place(run))

@@ -1,6 +1,9 @@
 """Where the points of each chart go. The templates draw them as SVG."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from math import expm1, log1p
 from typing import NamedTuple
 
 from pytest_alicebench.report.text import dollars
@@ -9,6 +12,20 @@ from pytest_alicebench.site.pairs import Pair
 from pytest_alicebench.site.runs import Entry
 
 LEFT, RIGHT, TOP, BOTTOM = 44, 440, 14, 184
+# The size of a label's letters, which are monospaced, and the room around a point.
+LETTER, LINE, GAP = 6.1, 13, 8
+MOST_LETTERS = 24
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+    def meets(self, other: "Box") -> bool:
+        level = self.y < other.y + other.height and other.y < self.y + self.height
+        return level and self.x < other.x + other.width and other.x < self.x + self.width
 
 
 class Point(NamedTuple):
@@ -24,6 +41,7 @@ class Chart(NamedTuple):
     series: Sequence[Sequence[Point]]
     lines: Sequence[Sequence[Point]]
     ticks: Sequence[tuple[float, str]]
+    labels: Sequence[tuple[Box, str]] = ()
 
 
 def across(share: float) -> float:
@@ -48,14 +66,37 @@ def cost_of(row: Row) -> float:
     return (row.score.cost_usd or 0) / max(1, row.score.items)
 
 
+def labels(points: Sequence[Point]) -> Iterator[tuple[Box, str]]:
+    """Each name beside its point, if there is room. The legend has them all."""
+    taken = [Box(point.x - GAP + 1, point.y - GAP + 1, 2 * GAP - 2, 2 * GAP - 2) for point in points]
+    for x, y, row, *_ in points:
+        model = re.split("[:/]", row.entry.name)[-1]
+        text = f"{model} {(row.entry.solver.version or '')[:7]}".strip()[:MOST_LETTERS]
+        width = LETTER * len(text)
+        for top, left in product((y - LINE / 2, y + GAP, y - GAP - LINE), (x + GAP, x - GAP - width)):
+            box = Box(round(left, 1), round(top, 1), width, LINE)
+            inside = LEFT <= left <= RIGHT - width and 0 <= top <= BOTTOM - LINE
+            if inside and not any(map(box.meets, taken)):
+                taken.append(box)
+                yield box, text
+                break
+
+
 def score_against_cost(board: Board) -> Chart | None:
+    """Prices differ a hundredfold, so the scale is logarithmic. It is shifted to make room for 0."""
     rows = [row for row in board.ranked if row.score.cost_usd is not None]
     if not rows:
         return None
-    most = max(map(cost_of, rows))
-    points = [Point(across(most and cost_of(r) / most), up(r.score.score), r, r.entry.run.page) for r in rows]
-    ticks = [(across(share), dollars(share * most)) for share in ((0, 0.5, 1) if most else (0,))]
-    return Chart([[point] for point in points], [frontier(points)], ticks)
+    least = min(filter(None, map(cost_of, rows)), default=1)
+    span = log1p(max(map(cost_of, rows)) / least)
+    points = [
+        Point(across(span and log1p(cost_of(r) / least) / span), up(r.score.score), r, r.entry.run.page)
+        for r in rows
+    ]
+    ticks = [
+        (across(share), dollars(least * expm1(share * span))) for share in ((0, 0.5, 1) if span else (0,))
+    ]
+    return Chart([[point] for point in points], [frontier(points)], ticks, list(labels(points)))
 
 
 def over_time(board: Board, pairs: Mapping[tuple[Entry, Entry], Pair]) -> Chart | None:

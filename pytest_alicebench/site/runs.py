@@ -24,7 +24,7 @@ MARKS = {
     "non-standard": "It ran with changed limits.",
     "recording": "It recorded golden files instead of checking them.",
     "self-check": "This solver tests the benchmark. It is no contestant.",
-    "superseded": "The same version of this solver has a later run.",
+    "superseded": "This solver has a later run of the same version, or several later versions.",
     "replayed": "Its replies were made earlier, at a cost and speed that are unknown.",
 }
 

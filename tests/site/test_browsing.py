@@ -5,10 +5,13 @@ import json
 import shlex
 import shutil
 
+import pytest
+
 from pytest_alicebench.pages.standings import Clip, Standings
 from pytest_alicebench.records import Attempt, Trace, Verdict
 from pytest_alicebench.run.plan import CasePlan
 from pytest_alicebench.scoring.ratings import Game, ratings
+from pytest_alicebench.site.charts import Box
 from pytest_alicebench.stored import StoredRun
 from tests.pages.conftest import renderer  # noqa: F401
 from tests.project import BENCHES, REPOSITORY
@@ -81,6 +84,37 @@ def test_the_grid_sorts_filters_and_draws_rows_as_they_are_reached(tmp_path, pag
     page.click("text=Open experiment")
     page.locator("tr:has-text('c290') >> a:text-is('B')").click()
     assert page.inner_text("h1:has(.tag)") == "c290 unsolved"
+
+
+def test_opening_a_long_attempt_loads_no_other_long_one(tmp_path, page):
+    def long(result):
+        return Trace(result=result, attempts=[Attempt(text=f"{result.case} " * 30_000)])
+
+    site(out := tmp_path / "site", signed(tmp_path / "run", report({"a": 1}), trace=long))
+    [folder], loaded = out.glob("runs/*"), []
+    page.on("request", lambda request: loaded.append(request.url))
+    page.goto(f"{(out / 'attempt.html').as_uri()}#{folder.name}/7")
+    assert page.inner_text("pre").split() == ["c7"] * 30_000
+    assert sum(file.stat().st_size for file in folder.iterdir() if file.as_uri() in loaded) < 100_000
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_no_label_of_a_chart_covers_another_or_a_point(tmp_path, page, width):
+    costs = {"anthropic:a-model-with-a-long-name": 0.03, "openai:mini": 0.002, "openai:nano": 0.0006}
+    costs |= {"openrouter:vendor/coder": 0.0025, "local": 0}
+    runs = [
+        report(dict(zip(costs, [40, 27, 26, 28, 0], strict=True)), cases=40, cost=costs),
+        report({"openai:mini": 0}, cost=costs, bench={"name": "alone", "axis": "agentic"}),
+    ]
+    site(out := tmp_path / "site", *(signed(tmp_path / f"run{n}", run) for n, run in enumerate(runs)))
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto((out / "index.html").as_uri())
+    assert page.locator(".chart .name").count() == 6
+    names, others = (
+        [Box(**each.bounding_box()) for each in page.locator(selector).all()]
+        for selector in (".chart .name", ".chart :is(text, circle)")
+    )
+    assert [sum(map(name.meets, others)) for name in names] == [1] * 6  # Each meets only itself.
 
 
 def test_hostile_text_stays_text_on_every_page_and_in_every_export(tmp_path, browser):

@@ -98,6 +98,15 @@ def test_a_regression_is_marked_and_noise_is_not(build, out):
     assert "8 regressed" in (out / link).read_text()
 
 
+def test_of_a_long_history_only_the_latest_versions_are_ranked(build, out):
+    runs = [report({"alice": n}, day=day, version=f"v{day}") for day, n in enumerate([12, 9, 8, 7, 6, 5])]
+    build(*runs, report({"alice": 4}, day=9, version="v5"), report({"rival": 10}))
+    ranked = [("rival", 1), *(("alice", rank) for rank in range(2, 7))]
+    assert boards(out) == [ranked + [("alice", None, "superseded")] * 2]
+    rows = json.loads((out / "leaderboard.json").read_text())["boards"][0]["rows"]
+    assert [row["solved"] for row in rows] == [10, 9, 8, 7, 6, 4, 5, 12]
+
+
 def test_a_comparison_of_runs_that_do_not_match_says_so(build, out):
     build(report({"a": 3}), report({"a": 9}, cases=10, day=1))
     [page] = out.glob("compare-*.html")

@@ -86,6 +86,7 @@ function check([name, value]) {
 function showAttempt(chunk) {
   const item = chunk[number];
   if (!item) return lost();
+  if (item === "long") return load(`runs/${run}/long${number}.js`, showAttempt, lost);
   const { prompts = [], attempts = [], verdicts = [] } = item;
   const turns = Math.max(prompts.length, attempts.length);
   const nth = (n, of) => (of > 1 ? ` ${n + 1}` : "");
