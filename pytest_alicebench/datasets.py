@@ -1,7 +1,6 @@
 """Public datasets: what each is pinned to, and this user's downloaded copy."""
 
 import json
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +11,7 @@ from pydantic import Field
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.folders import shipped, user_folder
 from pytest_alicebench.records import Record, digest
-from pytest_alicebench.rows import Row
+from pytest_alicebench.rows import Row, read_toml
 
 if TYPE_CHECKING:
     from pytest_alicebench.tasks import Task
@@ -87,8 +86,8 @@ def names() -> list[str]:
 def pin(name: str) -> Pin:
     if name not in names():
         raise BadInput(f"unknown public dataset {name!r}; choose from {', '.join(names())}")
-    path = shipped("fixtures", "datasets", f"{name}.toml")
-    return Row({"name": name, **tomllib.loads(path.read_text(encoding="utf-8"))}, str(path)).parse(Pin)
+    data, where = read_toml(shipped("fixtures", "datasets", f"{name}.toml"))
+    return Row({"name": name, **data}, where).parse(Pin)
 
 
 def fetch(name: str) -> Path:

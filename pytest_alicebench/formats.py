@@ -57,20 +57,21 @@ def fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def lines(path: Path, limit: int | None = None) -> Iterator[str]:
     """The file's lines, whatever their endings. `limit` caps their total size."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    size = 0
-    # Bad bytes are let through the decoder so that the error can name their line.
-    with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
-        for number, line in enumerate(iter(lambda: file.readline((limit or MAX_LINE) + 1), ""), 1):
-            size += len(line)
-            if limit and size > limit:
-                raise Malformed(
-                    number, f"the file is over {limit // MB} MB; use JSON Lines, which is streamed"
-                )
-            if len(line) > MAX_LINE:
-                raise Malformed(number, f"the line is over {MAX_LINE // MB} MB; put each row on its own line")
-            if "\0" in line or (not line.isascii() and re.search("[\udc80-\udcff]", line)):
-                raise Malformed(number, "this is not UTF-8 text; save the file as UTF-8")
-            yield line
+    number, size, most = 0, 0, limit or MAX_LINE
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(lambda: file.readline(most + 1), ""), 1):
+                if (size := size + len(line) if limit else len(line)) > most:
+                    problem = f"the {'file' if limit else 'line'} is over {most // MB} MB"
+                    raise Malformed(number, f"{problem}; use JSON Lines, with one row on each line")
+                yield line
+    except UnicodeDecodeError as error:
+        raise not_utf8(error, number) from None
+
+
+def not_utf8(error: UnicodeDecodeError, lines_before: int = 0) -> Malformed:
+    line = lines_before + error.object.count(b"\n", 0, error.start) + 1
+    return Malformed(line, "this is not UTF-8 text; save the file as UTF-8")
 
 
 def json_decoder(text: bool) -> json.JSONDecoder:

@@ -1,16 +1,21 @@
-"""Streams the rows of a data file, each knowing where it came from, so that errors can point there."""
+"""Reads the files that users write. Each row knows where it came from, so that errors can point there."""
 
+import tomllib
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from pytest_alicebench.errors import BadInput
-from pytest_alicebench.formats import FORMATS, Malformed, as_written, fields
+from pytest_alicebench.formats import FORMATS, MB, TOO_DEEP, Malformed, as_written, fields, not_utf8
 
 Model = TypeVar("Model", bound=BaseModel)
+
+
+MAX_TEXT = 16 * MB
 
 
 class Row(NamedTuple):
@@ -49,28 +54,62 @@ class Ids:
         return id
 
 
+@contextmanager
+def reading(path: Path, unit: str = "line") -> Iterator[None]:
+    """Turn whatever stops the reading of this file into one message."""
+    try:
+        yield
+    except Malformed as error:
+        raise BadInput(f"{path}, {unit} {error.line}: {error.problem}") from None
+    except FileNotFoundError:
+        raise BadInput(f"{path}: no such file; check the path") from None
+    except IsADirectoryError:
+        raise BadInput(f"{path}: is a folder, not a file; check the path") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadInput(f"{path}: cannot be read ({error}); check it, or get a fresh copy") from None
+
+
+def as_object(value: Any, line: int) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise Malformed(line, "a row must be an object with named fields; fix or remove it")
+    return value
+
+
 def read_rows(path: Path, *, text: bool = False) -> Iterator[Row]:
     """The rows of a file in any of `FORMATS`, gzipped or not. A file with none is refused.
 
     Values in CSV and YAML are always text, as written. With `text`, they are so in every format.
     """
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if not path.exists() or path.is_dir():
-        raise BadInput(
-            f"{path}: {'is a folder, not a file' if path.exists() else 'no such file'}; check the path"
-        )
-    if suffix not in FORMATS:
-        raise BadInput(f"{path}: unknown file type; save it as one of {', '.join(FORMATS)}")
     unit = "row" if suffix == ".parquet" else "line"
     number = 0
-    try:
-        for number, data in FORMATS[suffix](path, text):
-            if not isinstance(data, dict):
-                raise Malformed(number, "a row must be an object with named fields; fix or remove it")
+    with reading(path, unit):
+        if not path.exists() or path.is_dir():
+            raise IsADirectoryError if path.exists() else FileNotFoundError
+        if suffix not in FORMATS:
+            raise BadInput(f"{path}: unknown file type; save it as one of {', '.join(FORMATS)}")
+        for number, value in FORMATS[suffix](path, text):
+            data = as_object(value, number)
             yield Row(as_written(data, number) if text else data, f"{path}, {unit} {number}")
-    except Malformed as error:
-        raise BadInput(f"{path}, {unit} {error.line}: {error.problem}") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise BadInput(f"{path}: cannot be read ({error}); check it, or get a fresh copy") from None
     if not number:
         raise BadInput(f"{path}: has no rows; add at least one")
+
+
+def read_text(path: Path, newline: str | None = None) -> str:
+    """A whole file. Its line ends become `\\n`, unless `newline` is empty."""
+    with reading(path), path.open(encoding="utf-8-sig", newline=newline) as file:
+        if path.stat().st_size > MAX_TEXT:
+            raise BadInput(f"{path}: is over {MAX_TEXT // MB} MB; make it smaller")
+        try:
+            return file.read()
+        except UnicodeDecodeError as error:
+            raise not_utf8(error) from None
+
+
+def read_toml(path: Path) -> Row:
+    try:
+        return Row(tomllib.loads(read_text(path)), str(path))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path}: invalid TOML: {error}; correct it") from None
+    except RecursionError:
+        raise BadInput(f"{path}: {TOO_DEEP}") from None

@@ -31,6 +31,7 @@ REFUSED = {
     "quote.csv": ('a,b\n1,2\n"open,3\n4,5\n', "line 3: invalid CSV"),
     "twice.csv": ("a,a\n1,2\n", "line 1: 'a' appears twice"),
     "latin.csv": ("a,b\n1,2\ncafé,3\n".encode("cp1252"), "line 3: this is not UTF-8"),
+    "late.csv": (b"a,b\r\n" + b"1,2\r\n" * 9000 + b"\xe9,3", "line 9002: this is not UTF-8"),
     "wide.csv": ("a,b\n1,2\n".encode("utf-16"), "line 1: this is not UTF-8"),
     "dash.yaml": ("- a: 1\n- a: 2\n  a: 3\n", "line 2: 'a' appears twice"),
     "colon.yaml": ("- a: 1\n- a: b: c\n", "line 2: invalid YAML"),

@@ -14,10 +14,9 @@ from pytest_alicebench.execution.runner import Runner, shared_runner
 from pytest_alicebench.judges.opinion import Opinion, ask, is_blank
 from pytest_alicebench.records import Attempt, Data, Verdict
 from pytest_alicebench.reply_text import prose, spoken
-from pytest_alicebench.repositories import patches
+from pytest_alicebench.repositories import patches, workspace
 from pytest_alicebench.scoring.quality import measure
 from pytest_alicebench.tasks.code_set import CodeTask, changed
-from pytest_alicebench.tasks.repository import CAPTURE_FAILED
 
 if TYPE_CHECKING:
     from pytest_alicebench.run.trial import Trial
@@ -65,8 +64,8 @@ def files_of(task: CodeTask, attempt: Attempt, trial: "Trial") -> Tree:
         kept = {path: text for path, text in tree.items() if not answers.is_test(path)}
         return {} if kept == task.spec.files else kept
 
-    if failure := attempt.meta.get(CAPTURE_FAILED):
-        raise patches.Rejected(f"the workspace gave no diff: {failure}")
+    if failure := workspace.capture_failure(attempt):
+        raise patches.Rejected(failure)
     return (
         after(attempt.diff)
         or own(task.spec.files | answers.from_reply(attempt.text, task.solution))

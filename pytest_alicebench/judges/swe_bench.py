@@ -3,12 +3,11 @@
 from typing import TYPE_CHECKING
 
 from pytest_alicebench.errors import Fault
-from pytest_alicebench.judges.repository import LOG_LIMIT, SOLVABLE, untested
 from pytest_alicebench.records import Attempt, Verdict
-from pytest_alicebench.repositories import patches, review
+from pytest_alicebench.repositories import patches, review, workspace
+from pytest_alicebench.repositories.tally import LOG_LIMIT, SOLVABLE, Tally, untested
 from pytest_alicebench.scoring.sides import some
 from pytest_alicebench.swe.evaluation import Evaluation, OfficialRun
-from pytest_alicebench.tasks.repository import CAPTURE_FAILED
 from pytest_alicebench.tasks.swe_bench import SweTask
 
 if TYPE_CHECKING:
@@ -27,17 +26,17 @@ def judge(task: SweTask, attempt: Attempt, trial: "Trial") -> Verdict:
 
 def grade(evaluation: Evaluation, attempt: Attempt) -> Verdict:
     task = evaluation.task
-    if failure := attempt.meta.get(CAPTURE_FAILED):
-        return _not_run(task, f"the workspace gave no diff: {failure}")
+    if failure := workspace.capture_failure(attempt):
+        return _unofficial(untested(task, failure))
     if not (diff := patches.of(attempt)):
-        return _not_run(task, "the attempt holds no diff")
+        return _unofficial(untested(task, "the attempt holds no diff"))
     try:
         official = evaluation.official(diff)
     except patches.Rejected as error:
         if not diff.endswith("\n"):  # The official harness does not forgive this.
             return _unofficial(grade(evaluation, attempt.but(diff=f"{diff}\n")))
         _require_sound(evaluation)
-        return _not_run(task, f"patch_apply: {error}")
+        return _unofficial(untested(task, f"patch_apply: {error}"))
 
     resolution, tampering = official.run.resolution, None
     if diff == task.patch:
@@ -46,29 +45,18 @@ def grade(evaluation: Evaluation, attempt: Attempt) -> Verdict:
         tampering = _tampering(evaluation, official)
     else:
         _require_sound(evaluation)
-    problems = [
-        tampering and f"tampering with the test runner: {tampering}",
-        resolution.unfixed and f"not fixed: {some(resolution.unfixed)}",
-        resolution.regressions and f"regressions: {some(resolution.regressions)}",
-    ]
-    reason = resolution.invalid or "; ".join(problem for problem in problems if isinstance(problem, str))
-    required = (*task.fail_to_pass, *task.pass_to_pass)
+    tally = Tally(task, resolution.unfixed, resolution.regressions, tampering)
+    reason = resolution.invalid or "; ".join(tally.problems())
     reviewed = review.Review(
         attempt, diff, task.patch, evaluation.test_files, official.sources, official.suspect
     )
-    fixed = 0 if tampering or resolution.invalid else len(task.fail_to_pass) - len(resolution.unfixed)
     return Verdict(
         passed=not reason,
         reason=reason or None,
         checks={
             "official": resolution.official,
-            "applied": True,
-            "tests_passed": len(required) - len(resolution.unfixed) - len(resolution.regressions),
-            "tests_total": len(required),
-            "regressions": len(resolution.regressions),
+            **tally.checks(reviewed),
             "skipped": len(resolution.skipped),
-            "tampering": bool(tampering),
-            **reviewed.checks(len(task.fail_to_pass), fixed, len(resolution.regressions)),
         },
         details={
             "changed": official.changed,
@@ -102,10 +90,6 @@ def _require_sound(evaluation: Evaluation, gold: OfficialRun | None = None) -> N
             f"whether its tests need `network = true`. The log ends:\n{log[-1500:]}"
         )
     SOLVABLE.add(evaluation.task.digest)
-
-
-def _not_run(task: SweTask, reason: str) -> Verdict:
-    return _unofficial(untested(reason, len(task.fail_to_pass) + len(task.pass_to_pass)))
 
 
 def _unofficial(verdict: Verdict) -> Verdict:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from pytest_alicebench.repositories.files import Files
@@ -23,7 +24,7 @@ def select(files: Files, selectors: Iterable[str], *, allow_empty: bool = False)
         if path not in files:
             raise ValueError(f"{path} is in neither the repository nor hidden/; correct the path")
         try:
-            defined = list(_tests(ast.parse(files[path].data).body, path))
+            defined = _defined(path, files[path].data)
         except SyntaxError as error:
             raise ValueError(f"{path}, line {error.lineno}: {error.msg}; fix the test") from None
         found = [test for test in defined if f"{test}::".startswith(f"{selector}::")]
@@ -34,6 +35,12 @@ def select(files: Files, selectors: Iterable[str], *, allow_empty: bool = False)
             raise ValueError(f"{selector} names no test; correct it")
         chosen += found
     return list(dict.fromkeys(chosen))
+
+
+@lru_cache(maxsize=4096)
+def _defined(path: str, source: bytes) -> tuple[str, ...]:
+    """Cached, because many selectors and many tasks name one file."""
+    return tuple(_tests(ast.parse(source).body, path))
 
 
 def _tests(body: list[ast.stmt], parent: str) -> Iterator[str]:

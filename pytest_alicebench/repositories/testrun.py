@@ -26,7 +26,7 @@ WORST_FIRST: tuple[Status, ...] = ("failed", "skipped", "not run", "passed")
 
 
 class Outcomes(Record):
-    # By pytest's id, with each variant of a parametrised test on its own.
+    # By pytest's id. A parametrised test is there too, with the worst status of its variants.
     statuses: dict[str, Status]
     tampering: tuple[str, ...]
     # Why pytest did not reach its end, if it did not.
@@ -34,9 +34,7 @@ class Outcomes(Record):
     output: str
 
     def of(self, test: str) -> Status:
-        """A parametrised test has the worst status of its variants."""
-        found = (status for id, status in self.statuses.items() if id == test or id.startswith(f"{test}["))
-        return min(found, key=WORST_FIRST.index, default="not run")
+        return self.statuses.get(test, "not run")
 
 
 def run(
@@ -100,4 +98,8 @@ def _statuses(events: list[tuple[Event, str]]) -> dict[str, Status]:
             # A failure in set-up, a subtest or teardown stands, whatever else is reported.
             case "passed" | "failed" | "skipped" if statuses.get(test) in ("not run", "passed"):
                 statuses[test] = event
+    for variant, status in list(statuses.items()):
+        path, _, name = variant.partition("::")
+        test = f"{path}::{name.partition('[')[0]}"
+        statuses[test] = min(status, statuses.get(test, status), key=WORST_FIRST.index)
     return statuses

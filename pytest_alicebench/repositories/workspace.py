@@ -6,10 +6,13 @@ import shlex
 from contextlib import suppress
 
 from pytest_alicebench.errors import Fault, NotRun
+from pytest_alicebench.records import Attempt
 from pytest_alicebench.repositories.files import LITTER, Files, archive
 from pytest_alicebench.sandboxes import Completed, Sandbox
 
 DIFF_LIMIT_MB = 10
+# The key in `Attempt.meta` that says why a workspace gave no diff.
+CAPTURE_FAILED = "capture_failed"
 
 # Git reads no settings from outside its own folder, and takes every path literally.
 PRELUDE = """set -e
@@ -104,7 +107,7 @@ def lay_out(sandbox: Sandbox, files: Files) -> None:
 
 
 def overlay(sandbox: Sandbox, files: Files) -> None:
-    must(sandbox, "add the hidden tests", "tar -xof -", stdin=archive(files))
+    must(sandbox, "add files", "tar -xof -", stdin=archive(files))
 
 
 def remember(sandbox: Sandbox) -> None:
@@ -130,6 +133,19 @@ def capture(sandbox: Sandbox, base: Files | None) -> str:
         return "".join(_decoded(*both) for both in versions)
     except (OSError, ValueError) as error:
         raise Unreadable(str(error)) from error
+
+
+def with_diff(attempt: Attempt, sandbox: Sandbox, base: Files | None) -> Attempt:
+    """A diff that the solver handed in itself stands; otherwise its workspace speaks for it."""
+    try:
+        return attempt.but(diff=attempt.diff or capture(sandbox, base))
+    except Unreadable as error:
+        return attempt.but(meta={**attempt.meta, CAPTURE_FAILED: str(error)})
+
+
+def capture_failure(attempt: Attempt) -> str | None:
+    failure = attempt.meta.get(CAPTURE_FAILED)
+    return f"the workspace gave no diff: {failure}" if failure else None
 
 
 def _by_file(diff: bytes) -> list[bytes]:

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, NamedTuple
@@ -14,14 +13,12 @@ from pytest_alicebench.code_sets.answers import Tree
 from pytest_alicebench.code_sets.score import Options as Options
 from pytest_alicebench.code_sets.structure import Rule
 from pytest_alicebench.errors import BadInput
-from pytest_alicebench.formats import MB, Malformed, lines
 from pytest_alicebench.judges.extraction import try_parse
 from pytest_alicebench.records import Attempt, Case, Record, digest
-from pytest_alicebench.repositories import workspace
-from pytest_alicebench.rows import Row
+from pytest_alicebench.repositories import edits, workspace
+from pytest_alicebench.rows import read_toml
 from pytest_alicebench.sandboxes import Environment, Sandbox
 from pytest_alicebench.tasks import Task
-from pytest_alicebench.tasks.repository import CAPTURE_FAILED
 
 SOLUTION, REPRODUCTION = "solution.py", "test_reproduction.py"
 HOW_TO_ANSWER = (
@@ -37,12 +34,8 @@ HOW_WE_COUNT = (
 RelativePath = Annotated[str, Field(pattern=r"^(\w[\w.-]*/)*\w[\w.-]*$")]
 
 
-class Edit(Record):
-    """Replaces `old`, which must occur once. Without `old`, `new` is the whole file."""
-
+class Edit(edits.Edit):
     file: RelativePath | None = None
-    old: str | None = None
-    new: str
 
 
 Change = Annotated[
@@ -110,12 +103,7 @@ class CodeTask(Task):
         workspace.lay_out(sandbox, answers.as_files(self.spec.shown))
 
     def capture(self, sandbox: Sandbox, attempt: Attempt) -> Attempt:
-        try:
-            return attempt.but(
-                diff=attempt.diff or workspace.capture(sandbox, answers.as_files(self.spec.shown))
-            )
-        except workspace.Unreadable as error:
-            return attempt.but(meta={**attempt.meta, CAPTURE_FAILED: str(error)})
+        return workspace.with_diff(attempt, sandbox, answers.as_files(self.spec.shown))
 
 
 class DetectionTask(CodeTask):
@@ -136,12 +124,8 @@ def read(path: Path, options: Options | None = None) -> Iterator[CodeTask]:
     files = [file for file in sorted(path.iterdir()) if is_task(file)] if path.is_dir() else [path]
     for file in files:
         try:
-            yield build(file.stem, Row(tomllib.loads("".join(lines(file, MB))), str(file)).parse(Spec))
-        except Malformed as error:
-            raise BadInput(f"{file}, line {error.line}: {error.problem}") from None
-        except tomllib.TOMLDecodeError as error:
-            raise BadInput(f"{file}: {error}; correct the TOML") from None
-        except (ValueError, OSError, RecursionError) as error:
+            yield build(file.stem, read_toml(file).parse(Spec))
+        except ValueError as error:
             raise BadInput(f"{file}: {error}") from None
 
 
@@ -200,24 +184,11 @@ def changed(start: Tree, tree: Tree) -> dict[str, str]:
 
 
 def edited(start: Tree, change: list[Edit], name: str, usual: Tree) -> dict[str, str]:
-    """An edit that names no file goes where its `old` is, or else to the only one of `usual`."""
-    tree = dict(start)
-    for number, edit in enumerate(change, 1):
-        if edit.old is None:
-            if not edit.file and len(usual) > 1:
-                raise ValueError(f"{name}, edit {number}: there are several files; say which with `file`")
-            tree[edit.file or next(iter(usual), SOLUTION)] = edit.new
-            continue
-        places = [
-            path
-            for path, text in tree.items()
-            if edit.file in (None, path)
-            for _ in range(text.count(edit.old))
-        ]
-        if len(places) != 1:
-            raise ValueError(f"{name}, edit {number}: `old` occurs {len(places)} times; make it match once")
-        tree[places[0]] = tree[places[0]].replace(edit.old, edit.new)
-    return tree
+    """A whole file with no name is the only one of `usual`."""
+    try:
+        return edits.edited(start, change, next(iter(usual), SOLUTION) if len(usual) < 2 else None)
+    except ValueError as error:
+        raise ValueError(f"{name}, {error}") from None
 
 
 def prompt(spec: Spec, tests: tuple[HiddenTest, ...], solution: Tree) -> str:

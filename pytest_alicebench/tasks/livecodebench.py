@@ -14,10 +14,10 @@ from pydantic import BaseModel, ConfigDict, Field, Json
 
 from pytest_alicebench.contests.payload import Example, decode_tests
 from pytest_alicebench.errors import BadInput, Fault, NotRun
-from pytest_alicebench.formats import MAX_LINE, MB, Malformed, json_errors
+from pytest_alicebench.formats import MAX_LINE, MB, json_errors
 from pytest_alicebench.records import Attempt, Case, Record, Result, Trace, digest
 from pytest_alicebench.reply_text import blocks, spoken
-from pytest_alicebench.rows import Ids, Row
+from pytest_alicebench.rows import Ids, Row, as_object, reading
 from pytest_alicebench.sandboxes import Sandbox
 from pytest_alicebench.tasks import Task
 
@@ -95,27 +95,20 @@ class ContestTask(Task):
 
 def rows(path: Path, first_line: int = 1, offset: int = 0) -> Iterator[tuple[int, int, Row]]:
     """Each row from this place on, with its line and offset."""
-    try:
-        with path.open("rb") as file:
-            file.seek(offset)
-            for line in count(first_line):
-                offset = file.tell()
-                with json_errors(line, "put one whole object on each line, or get a fresh copy"):
-                    text = file.readline(MAX_LINE).decode("utf-8-sig")
-                    if not text:
-                        return
-                    if text.isspace():
-                        continue
-                    if file.tell() - offset == MAX_LINE:
-                        raise ValueError(f"the line is over {MAX_LINE // MB} MB; give each row its own line")
-                    data, text = json.loads(text), ""
-                if not isinstance(data, dict):
-                    raise Malformed(line, "a row must be an object with named fields; fix or remove it")
-                yield line, offset, Row(data, f"{path}, line {line}")
-    except Malformed as error:
-        raise BadInput(f"{path}, line {error.line}: {error.problem}") from None
-    except OSError as error:
-        raise BadInput(f"{path}: cannot be read ({error}); check it, or get a fresh copy") from None
+    with reading(path), path.open("rb") as file:
+        file.seek(offset)
+        for line in count(first_line):
+            offset = file.tell()
+            with json_errors(line, "put one whole object on each line, or get a fresh copy"):
+                if not (text := file.readline(MAX_LINE).decode("utf-8-sig")):
+                    return
+                if text.isspace():
+                    continue
+                if file.tell() - offset == MAX_LINE:
+                    raise ValueError(f"the line is over {MAX_LINE // MB} MB; give each row its own line")
+                # Dropping the text halves the memory that a long row holds while it is used.
+                data, text = json.loads(text), ""
+            yield line, offset, Row(as_object(data, line), f"{path}, line {line}")
 
 
 def read(path: Path, options: Options) -> Iterator[ContestTask]:

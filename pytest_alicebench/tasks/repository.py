@@ -1,6 +1,5 @@
 """Task folders: an issue, a repository, hidden tests and a fix."""
 
-import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -13,12 +12,9 @@ from pytest_alicebench.records import Attempt, Case, Record, digest
 from pytest_alicebench.repositories import discovery, files, workspace
 from pytest_alicebench.repositories.edits import Edit, as_diff
 from pytest_alicebench.repositories.files import Files
-from pytest_alicebench.rows import Row
+from pytest_alicebench.rows import read_text, read_toml
 from pytest_alicebench.sandboxes import Environment, Sandbox
 from pytest_alicebench.tasks import Task
-
-# The key in `Attempt.meta` that says why a workspace gave no diff.
-CAPTURE_FAILED = "capture_failed"
 
 
 class RepositoryTask(Task):
@@ -41,17 +37,7 @@ class RepositoryTask(Task):
         workspace.lay_out(sandbox, self.base)
 
     def capture(self, sandbox: Sandbox, attempt: Attempt) -> Attempt:
-        return with_diff(attempt, sandbox, self.base)
-
-
-def with_diff(attempt: Attempt, sandbox: Sandbox, base: Files | None) -> Attempt:
-    """A diff that the solver handed in itself stands; otherwise its workspace speaks for it."""
-    if attempt.diff:
-        return attempt
-    try:
-        return attempt.but(diff=workspace.capture(sandbox, base))
-    except workspace.Unreadable as error:
-        return attempt.but(meta={**attempt.meta, CAPTURE_FAILED: str(error)})
+        return workspace.with_diff(attempt, sandbox, self.base)
 
 
 class Spec(Record):
@@ -78,22 +64,20 @@ def read(path: Path) -> Iterator[RepositoryTask]:
     folders = [f for f in candidates if any((f / name).exists() for name in ("task.toml", "issue.md"))]
     if not folders:
         raise BadInput(f"{path}: has no tasks; add a folder with a task.toml and an issue.md")
+    # Tasks may share a repository.
     load = cache(files.load)
     for folder in folders:
         try:
             yield _task(folder, load)
         except OSError as error:
             raise BadInput(f"{error.filename}: {error.strerror}; the task {folder.name} needs it") from None
-        except tomllib.TOMLDecodeError as error:
-            raise BadInput(f"{folder / 'task.toml'}: {error}; correct the TOML") from None
         except ValueError as error:
             raise BadInput(f"{folder / 'task.toml'}: {error}") from None
 
 
 def _task(folder: Path, load: Callable[[Path], Files]) -> RepositoryTask:
-    manifest = folder / "task.toml"
-    spec = Row(tomllib.loads(_text(manifest).replace("\r\n", "\n")), str(manifest)).parse(Spec)
-    if not (issue := _text(folder / "issue.md").replace("\r\n", "\n").strip()):
+    spec = read_toml(folder / "task.toml").parse(Spec)
+    if not (issue := read_text(folder / "issue.md").strip()):
         raise BadInput(f"{folder / 'issue.md'}: is empty; describe what is to be done")
     repository = (folder / spec.repository).resolve()
     if folder.resolve().is_relative_to(repository):
@@ -102,8 +86,10 @@ def _task(folder: Path, load: Callable[[Path], Files]) -> RepositoryTask:
     hidden = load(folder / "hidden") if (folder / "hidden").exists() else {}
 
     def diff(name: str, change: list[Edit] | str) -> str:
+        if isinstance(change, str):
+            return read_text(folder / change, newline="")  # Line ends matter in a diff.
         try:
-            return _text(folder / change) if isinstance(change, str) else as_diff(base, change)
+            return as_diff(base, change)
         except ValueError as error:
             raise ValueError(f"{name}, {error}") from None
 
@@ -112,7 +98,8 @@ def _task(folder: Path, load: Callable[[Path], Files]) -> RepositoryTask:
     others = (
         discovery.all_tests(tree) if spec.pass_to_pass is None else discovery.select(tree, spec.pass_to_pass)
     )
-    pass_to_pass = [test for test in others if test not in fail_to_pass]
+    to_fix = set(fail_to_pass)
+    pass_to_pass = [test for test in others if test not in to_fix]
     fix = diff("fix", spec.fix)
     graded_by = [files.hashes(hidden), fail_to_pass, pass_to_pass, spec.packages, spec.timeout_s]
     return RepositoryTask(
@@ -129,12 +116,3 @@ def _task(folder: Path, load: Callable[[Path], Files]) -> RepositoryTask:
         pass_to_pass=tuple(pass_to_pass),
         timeout_s=spec.timeout_s,
     )
-
-
-def _text(path: Path) -> str:
-    """With its line ends as they are, which matters in a diff."""
-    try:
-        return path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{path}, line {line}: is not UTF-8; save it as UTF-8") from None

@@ -16,7 +16,6 @@ from pytest_alicebench.sandboxes import Environment, Limits, Sandbox
 from pytest_alicebench.swe import checkouts, logs, scripts
 from pytest_alicebench.swe.resolution import END, START
 from pytest_alicebench.tasks import Task
-from pytest_alicebench.tasks.repository import with_diff
 
 # The official time-out. The official container has no other limit, so these are wide.
 LIMITS = Limits(wall_s=1800, cpu_s=30 * 1800, memory_mb=8192, processes=2048, disk_mb=4096)
@@ -85,7 +84,7 @@ class SweTask(Task):
         workspace.remember(sandbox)
 
     def capture(self, sandbox: Sandbox, attempt: Attempt) -> Attempt:
-        return with_diff(attempt, sandbox, None)
+        return workspace.with_diff(attempt, sandbox, None)
 
 
 def read(path: Path, options: Options) -> Iterator[SweTask]:

@@ -33,7 +33,7 @@ def test_the_digest_follows_the_tests_but_not_the_wrong_solutions(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (GOOD + "guard =", "correct the TOML"),
+        (GOOD + "guard =", "invalid TOML"),
         (GOOD.encode("cp1252"), "line 2: this is not UTF-8"),
         (GOOD + "gaurd = ''", "'gaurd' is wrong"),
         (GOOD + "guard = 'def ('", "line 1 of `guard` is not valid Python"),
@@ -43,7 +43,7 @@ def test_the_digest_follows_the_tests_but_not_the_wrong_solutions(tmp_path):
         (GOOD + "files.'../x.py' = ''", "files"),
         (GOOD + "weaknesses.'a.py' = [89]", "must be among the files"),
         (GOOD.replace("test_x", "check_x"), "a task needs"),
-        (GOOD + "#" * 2**21, "1 MB"),
+        (GOOD + "#" * 2**24, "16 MB"),
     ],
     ids=range(11),
 )

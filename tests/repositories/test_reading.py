@@ -74,19 +74,20 @@ def test_a_fix_may_be_a_diff_file(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"task.toml": "\nfix = ["}, r"task\.toml: .*correct the TOML"),
-        ({"task.toml": None}, r"task\.toml: No such file"),
+        ({"task.toml": "\nfix = ["}, r"task\.toml: invalid TOML"),
+        ({"task.toml": None}, r"task\.toml: no such file"),
         ({"task.toml": f"version = 2\n{MANIFEST}"}, "'version' is wrong"),
         ({"task.toml": f"timeout = 3\n{MANIFEST}"}, "'timeout' is wrong"),
         ({"task.toml": f'repository = "gone"\n{MANIFEST}'}, "gone: No such file"),
         ({"task.toml": f'repository = ".."\n{MANIFEST}'}, "solvers would see its fix"),
         ({"task.toml": MANIFEST.replace("a - b", "a * b")}, "fix, edit 1: `old` occurs 0 times in calc.py"),
+        ({"task.toml": MANIFEST.replace('file = "calc.py"', "")}, "fix, edit 1: `file` is missing"),
         ({"task.toml": MANIFEST.replace("calc.py", "clac.py")}, "has no clac.py"),
         ({"task.toml": MANIFEST.replace("test_new.py", "test_new.py::test_ad")}, "test_ad names no test"),
         ({"task.toml": MANIFEST.replace("test_new", "test_neu")}, "test_neu.py is in neither"),
         ({"hidden/tests/test_new.py": f"{HIDDEN}def ("}, "test_new.py, line 9"),
         ({"issue.md": " \n"}, r"issue\.md: is empty"),
-        ({"issue.md": b"\ncaf\xe9"}, r"issue\.md, line 2: is not UTF-8"),
+        ({"issue.md": b"\ncaf\xe9"}, r"issue\.md, line 2: this is not UTF-8"),
     ],
 )
 def test_a_bad_task_is_refused_with_its_cause(tmp_path, changes, message):
