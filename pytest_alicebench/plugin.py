@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from pytest_alicebench import options
+from pytest_alicebench import options, tuning
 from pytest_alicebench.fixtures import case, judge, sandbox, solver  # noqa: F401
 from pytest_alicebench.names import MARKERS
 
@@ -40,6 +40,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         return
     config = metafunc.config
     if COLLECTOR not in config.stash:
+        tuning.prepare(config)
         from pytest_alicebench.run.collector import Collector
 
         config.stash[COLLECTOR] = Collector(config)
@@ -56,6 +57,7 @@ def pytest_configure_node(node: Any) -> None:
     """Give each xdist worker a line to the controller, over the connection that it already has."""
 
     def answer(request: str) -> None:
+        tuning.prepare(node.config)
         from pytest_alicebench.run.controller import controller_of
 
         controller_of(node.config).serve(channel, request)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.project import EXACT
+
 SPY = """
 import sys
 events = []
@@ -58,3 +60,21 @@ def test_the_default_folder_is_ignored_by_git_and_the_commit_is_attested(project
     assert len(list(project.path.glob(".alicebench/runs/*/bundle.tar.zst"))) == 1
     assert project.pytest().report["git"] == {"commit": commit, "dirty": False}
     assert project.pytest().report["git"] == {"commit": commit, "dirty": True}
+
+
+def test_items_have_the_place_and_the_fixtures_that_pytest_would_give_them(project):
+    project.bench(
+        cases=2, fixtures="request", body=f"assert request.getfixturevalue('case') == case\n{EXACT}"
+    )
+    project.write("conftest.py", "def pytest_runtest_logstart(location): print('AT', location)")
+    run = project.pytest("-s")
+    assert run.status == 0
+    assert "AT ('test_quiz.py', 1, 'test_quiz[c1]')" in run.output
+
+
+def test_its_own_modules_are_not_rewritten_and_compiled_again_in_each_run(project):
+    check = "from pytest_alicebench.run import body\nassert '@py_builtins' not in vars(body)"
+    project.bench(cases=1, body=f"{check}\n{EXACT}")
+    # An installed wheel is marked like this, but an editable one is not.
+    project.write("conftest.py", "import pytest\npytest.register_assert_rewrite('pytest_alicebench.run')")
+    assert project.pytest().status == 0

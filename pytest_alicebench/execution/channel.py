@@ -43,7 +43,7 @@ class Channel:
         self.exposed = False
         # Each request to such a guest, and an empty one for each answer that was awaited.
         self.history: list[tuple[bytes, ...]] = []
-        self.ended = False
+        self.ended = self.stopping = False
         self.deadline = 0.0
 
     def allow(self, wall_s: float, latest: float = float("inf")) -> None:
@@ -69,13 +69,19 @@ class Channel:
         return Answer(kind, body, cpu_s)
 
     def stop(self) -> None:
-        """End the guest and drop what it wrote, so that the next one starts clean."""
+        """Have the server end the guest, and fork the next one while we do other work."""
         self.allow(STOP_WALL_S)
         self.write(LENGTH.pack(0))
-        while self.status is None:
-            self.read_frame()
-        self.status = None
-        self.messages.clear()
+        self.stopping = True
+
+    def settle(self) -> None:
+        """Wait until a stopped guest is gone, and drop what it wrote, so that the next one starts clean."""
+        self.allow(STOP_WALL_S)
+        if self.stopping:
+            while self.status is None:
+                self.read_frame()
+            self.status, self.stopping = None, False
+            self.messages.clear()
 
     def close(self) -> str:
         """End the sandbox. Returns its last words."""

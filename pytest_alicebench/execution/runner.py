@@ -127,8 +127,10 @@ class Runner:
         """Start the program, with `cpu_s` for loading and all its calls together."""
         channel = self.fresh_guest()
         channel.exposed = not self.nested
+        behaved = False
         try:
             yield Function(channel, program, self.budget(cpu_s))
+            behaved = True
         except Fault:
             if channel.exposed and channel.ended and self.ends_again(channel.history, cpu_s):
                 raise Failed("ended its sandbox") from None
@@ -141,6 +143,8 @@ class Runner:
             with suppress(Failed, Fault):
                 if channel.usable and not channel.exposed:
                     channel.stop()
+                    if not behaved:  # Its output may be blocking the server, which then cannot end it.
+                        channel.settle()
             self.release(channel, self.idle)
 
     def ends_again(self, history: list[tuple[bytes, ...]], cpu_s: float) -> bool:
@@ -225,8 +229,9 @@ class Runner:
         return channel
 
     def greet(self, channel: Channel) -> Channel:
-        channel.allow(START_WALL_S)
         try:
+            channel.settle()
+            channel.allow(START_WALL_S)
             channel.receive()
         except (Failed, Fault) as error:
             said = self.discard(channel).strip() or error

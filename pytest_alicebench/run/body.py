@@ -57,9 +57,13 @@ def run_body(
     try:
         if item.loaded.lacking:
             raise NotRun(item.loaded.lacking)
-        with trial.cleanup, watch.watching(True):
-            body(**fixtures)
-        if not (trial.verdicts or watch.seen):
+        with trial.cleanup:
+            watch.start()
+            try:
+                body(**fixtures)
+            finally:
+                watch.stop()
+        if not watch.seen:
             raise Fault("the body judged nothing; assert something of solver.solve(case), or call a judge")
     except BaseException as raised:
         # Only the main thread gets a real Ctrl-C.
@@ -94,7 +98,7 @@ def trace_of(trial: Trial, error: BaseException | None, duration: float) -> Trac
     # The last verdict counts even if the body forgot to assert it, but cannot outvote a failed assertion.
     if trial.verdicts and outcome in ("solved", "unsolved"):
         verdict = trial.verdicts[-1]
-        if not verdict.passed:
+        if not (verdict.passed or (trial.weighed and outcome == "solved")):
             outcome, reason = "unsolved", verdict.reason or "the judge rejected the attempt"
         if verdict.passed == (outcome == "solved"):
             score = 100.0 * verdict.passed if verdict.score is None else verdict.score

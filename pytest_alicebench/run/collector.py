@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -16,16 +16,16 @@ from pytest_alicebench.names import MARKERS, TIERS
 from pytest_alicebench.run import experiment, link, shards
 from pytest_alicebench.run.benchmark import Benchmark
 from pytest_alicebench.run.items import PLACEHOLDER, Item, Loaded, cross
+from pytest_alicebench.run.nodes import item_of, replaces_solver
 from pytest_alicebench.run.plan import Dataset
 from pytest_alicebench.run.proposal import locate, propose
 from pytest_alicebench.run.selection import Selection
-from pytest_alicebench.run.worker import Worker, item_of, replaces_solver
+from pytest_alicebench.run.worker import Worker
 from pytest_alicebench.solvers import Options, Solver
 from pytest_alicebench.solvers.choice import choose
 from pytest_alicebench.tasks import Task
 from pytest_alicebench.tasks.required import RequiredTask
 
-MANY_ITEMS = 1000
 NESTED = (TIERS, TIERS[1:], TIERS[2:])
 
 
@@ -35,9 +35,6 @@ class Collector:
         # Where each benchmark is defined.
         self.benches: dict[str, str] = {}
         self.problem: str | None = None
-        # A run's records live to its end. Searching them again and again took a third of a large run's time.
-        config.add_cleanup(partial(gc.set_threshold, *gc.get_threshold()))
-        gc.set_threshold(20_000, 20, 100)
 
     @cached_property
     def settings(self) -> configuration.Settings:
@@ -157,8 +154,7 @@ class Collector:
         except BadInput as error:
             raise pytest.UsageError(str(error)) from None
         self.config.pluginmanager.register(worker, "alicebench-worker")
-        if len(planned) > MANY_ITEMS:
-            gc.freeze()  # pytest ends with full collections.
+        gc.freeze()  # pytest ends with full collections, and no test has made garbage yet.
 
     def header(self, planned: list[tuple[pytest.Item, Item]], dropped: Iterable[Loaded]) -> Iterator[str]:
         if planned:

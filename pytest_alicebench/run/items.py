@@ -67,7 +67,7 @@ class Loaded:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Item:
     """One (benchmark, case, solver, seed): the parameter of one pytest item."""
 
@@ -75,10 +75,10 @@ class Item:
     task: Task
     solver: Solver
     seed: int
+    key: Key = field(init=False)
 
-    @property
-    def key(self) -> Key:
-        return Key(self.loaded.bench.name, self.task.case.id, self.solver.identity.name, self.seed)
+    def __post_init__(self) -> None:
+        self.key = Key(self.loaded.bench.name, self.task.case.id, self.solver.identity.name, self.seed)
 
     @property
     def case(self) -> Case:

@@ -22,19 +22,21 @@ class Journal:
         self.path = path
         self.file = path.open("ab+", buffering=0)
         self.lock = threading.Lock()
+        self.size = self.file.tell()
         self.synced_at = -math.inf
 
     def append(self, event: str, *, durable: bool = False, **fields: Any) -> Place:
         """Write one event, whole or not at all, and return where it lies."""
         line = to_json({"event": event, **fields}) + b"\n"
         with self.lock:
-            start = self.file.seek(0, os.SEEK_END)
+            start = self.size
             try:
                 if self.file.write(line) != len(line):
                     raise OSError("the disk is full")
             except OSError:
                 self.file.truncate(start)
                 raise
+            self.size += len(line)
         # A write already survives a kill. Syncing is against power loss, and too slow for every line.
         if durable and time.monotonic() - self.synced_at > SYNC_EVERY_S:
             self.synced_at = time.monotonic()
@@ -47,7 +49,7 @@ class Journal:
         with self.path.open("rb") as file:
             for line in file:
                 if not line.endswith(b"\n"):
-                    self.file.truncate(start)
+                    self.size = self.file.truncate(start)
                     return
                 try:
                     event = from_json(line)

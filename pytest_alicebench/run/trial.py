@@ -66,6 +66,8 @@ class Trial:
         self.prompts: list[str] = []
         self.attempts: list[Attempt] = []
         self.verdicts: list[Verdict] = []
+        # The last verdict was only one term of an assertion, which has the last word.
+        self.weighed = False
         self.artifacts: dict[str, str] = {}
         # The solver's and the judge's last failure, which stands even if the body catches it.
         self.faults: dict[str, Exception] = {}
@@ -96,7 +98,7 @@ class Trial:
     def sandbox(self) -> Sandbox:
         """The solver's workspace."""
         if self._workspace is None:
-            with self.watch.watching(False):
+            with self.watch.paused():
                 sandbox = self.open(self.solver.equip(self.task.workspace(self), self))
                 self.task.prepare(sandbox)
             self._workspace = sandbox
@@ -180,15 +182,17 @@ class Trial:
 
     def _new_attempt(self, case: Case, ask: Callable[[], Attempt]) -> Attempt:
         identity = self.solver.identity
-        with ExitStack() as stack:
-            stack.callback(setattr, self, "_solving", False)
-            self._solving, bill = True, Bill()
-            if not (self.solver.meters_itself or identity.price == FREE):
-                bill = stack.enter_context(
-                    self.bill(identity, identity.ceiling(len(case.model_dump_json().encode())))
-                )
-            attempt = ask() if self.solver.meters_itself else identity.priced(ask())
-            bill.settle(attempt.cost_usd)
+        self._solving = True
+        try:
+            if self.solver.meters_itself:
+                attempt = ask()
+            else:
+                ceiling = identity.price and identity.ceiling(len(case.model_dump_json().encode()))
+                with self.bill(identity, ceiling) as bill:
+                    attempt = identity.priced(ask())
+                    bill.settle(attempt.cost_usd)
+        finally:
+            self._solving = False
         if self._workspace is not None and self.task.environment:
             attempt = self.task.capture(self._workspace, attempt)
         return self.services.secrets.redact(attempt, keys_only=True)
@@ -207,13 +211,15 @@ class Trial:
             raise Fault(f'judge.{name} cannot judge these cases; add format="{format}" to the bench marker')
         with self._calling("judge"):
             verdict: Verdict = judge(self.task, attempt, self, *args, **options)
+            self.watch.seen = True
         self.verdicts.append(verdict)
+        self.weighed = not verdict.passed and self.watch.weighing()
         return verdict
 
     @contextmanager
     def _calling(self, role: str) -> Iterator[None]:
         try:
-            with self.watch.watching(False):
+            with self.watch.paused():
                 yield
         except (AssertionError, pytest.fail.Exception) as error:
             self.faults[role] = Fault(f"an assertion failed inside the {role}: {error}")

@@ -22,6 +22,13 @@ from pytest_alicebench.report.text import printable
 from pytest_alicebench.run.body import run_body
 from pytest_alicebench.run.coordinator import Claim, Coordinator, Ending
 from pytest_alicebench.run.items import Item
+from pytest_alicebench.run.nodes import (
+    argument_names,
+    foreign_fixtures,
+    item_of,
+    our_fixtures,
+    share_location,
+)
 from pytest_alicebench.run.plan import Plan
 from pytest_alicebench.run.schedule import CORES, INTERRUPT_GRACE_S
 from pytest_alicebench.run.trial import Services
@@ -33,26 +40,6 @@ OURS = {
     "sandbox": fixtures.SandboxFixture(),
     "judge": fixtures.JudgeFixture(),
 }
-
-
-def item_of(node: pytest.Item) -> Item | None:
-    parameter = node.callspec.params.get("case") if hasattr(node, "callspec") else None
-    return parameter if isinstance(parameter, Item) else None
-
-
-def foreign_fixtures(node: Any) -> dict[str, pytest.FixtureDef[Any]]:
-    """The fixtures that this item uses, other than ours."""
-    chosen = {name: definitions[-1] for name, definitions in node._fixtureinfo.name2fixturedefs.items()}
-    return {name: found for name, found in chosen.items() if found.func.__module__ != fixtures.__name__}
-
-
-def replaces_solver(node: Any) -> bool:
-    override = foreign_fixtures(node).get("solver")
-    return override is not None and "solver" not in override.argnames
-
-
-def argument_names(node: Any) -> Sequence[str]:
-    return tuple(node._fixtureinfo.argnames)
 
 
 class Worker:
@@ -84,6 +71,9 @@ class Worker:
             hook.plugin_name.endswith("conftest.py")
             for hook in config.hook.pytest_runtest_setup.get_hookimpls()
         )
+        self.ours = {bench: our_fixtures(node) for bench, node in self.first_nodes.items()}
+        for node, item in planned:
+            share_location(node, self.first_nodes[item.key.bench])
         self.ready: dict[str, dict[str, Any]] = {}
         self.threads: set[threading.Thread] = set()
 
@@ -164,6 +154,13 @@ class Worker:
                 return
             alive[0].join(0.1)
         self.ready.clear()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: Any) -> None:
+        """Our fixtures need no set-up, and pytest's search for them takes a tenth of a quick item's time."""
+        if ours := item_of(item):
+            values = OURS | {"case": ours.case, "request": item._request}
+            item.funcargs.update({name: values[name] for name in self.ours[ours.key.bench]})
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:

@@ -52,6 +52,30 @@ def test_each_way_that_a_body_can_end(project):
     assert run.report["complete"] is False
 
 
+WEIGHING = """
+wrong = solver.solve(case).but(text="wrong")
+match case.id:
+    case "c0":
+        assert judge.exact(case, wrong) or wrong.text == "wrong"
+    case "c1":
+        assert not judge.exact(case, wrong)
+    case "c2":
+        assert judge.exact(case, wrong) or wrong.text == "right"
+    case "c3":
+        assert [judge.exact(case, wrong)]
+    case "c4":
+        assert judge.exact(case, wrong) or wrong.text
+        judge.exact(case, wrong)
+"""
+
+
+def test_an_assertion_that_weighs_a_false_verdict_has_the_last_word(project):
+    project.bench(cases=5, body=WEIGHING)
+    run = project.pytest()
+    assert list(run.outcomes.values()) == ["solved", "solved", "unsolved", "unsolved", "unsolved"]
+    assert [result["score"] for result in run.results] == [100, 100, 0, 0, 0]
+
+
 def test_a_solvers_own_assertion_is_neither_a_verdict_nor_a_judge(project):
     project.bench(cases=3, body="solver.solve(case)")
     run = project.pytest(project.agent("assert case.id != 'c1'\nreturn None if case.id == 'c2' else 'x'"))

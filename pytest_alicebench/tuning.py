@@ -1,0 +1,37 @@
+"""Spares a process that runs benchmarks two costs that suit only ordinary tests."""
+
+import atexit
+import gc
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+
+import pytest
+
+PREPARED = pytest.StashKey[bool]()
+
+
+class PlainImports:
+    """pytest rewrites the asserts of every module of a plugin, and so passes over their compiled files."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        ours = name.startswith(("pytest_alicebench.", "alicebench_integrity."))
+        return PathFinder.find_spec(name, path) if ours else None
+
+
+def prepare(config: pytest.Config) -> None:
+    if PREPARED in config.stash:
+        return
+    config.stash[PREPARED] = True
+    sys.meta_path.insert(0, PlainImports)
+    # A run's records live to its end. Searching them again and again took a third of a large run's time.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(20_000, 20, 100)
+    atexit.register(gc.freeze)
+
+    def restore() -> None:
+        sys.meta_path.remove(PlainImports)
+        gc.set_threshold(*thresholds)
+
+    config.add_cleanup(restore)
