@@ -4,7 +4,6 @@ The key stays here. A reply is passed on only when it is whole, so a broken stre
 """
 
 import json
-import tempfile
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from pytest_alicebench.calls.chat import Reply
 from pytest_alicebench.calls.events import END, events
 from pytest_alicebench.calls.failures import Failure
 from pytest_alicebench.errors import Fault
+from pytest_alicebench.sandboxes.leftovers import scratch
 from pytest_alicebench.secrets import MASK
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Gateway:
         self.changed = threading.Condition()
         self.answering = 0
         # The sandbox's user must be able to open the socket. The folder keeps the host's other users out.
-        self.folder = tempfile.TemporaryDirectory(prefix="alicebench-")
+        self.folder = scratch()
         self.socket = Path(self.folder.name, "gateway.sock")
         self.server = Server(self.socket, self.answer)
         self.socket.chmod(0o666)

@@ -4,10 +4,10 @@ import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from pytest_alicebench.errors import Fault
+from pytest_alicebench.sandboxes.leftovers import scratch
 
 if TYPE_CHECKING:
     from pytest_alicebench.run.trial import Trial
@@ -33,8 +33,8 @@ def carried(command: Sequence[str], upload: Sequence[str], trial: "Trial") -> li
         return path.relative_to(root) if root in path.parents else None
 
     words = list(command)
-    with TemporaryDirectory() as scratch:
-        staged = Path(scratch)
+    with scratch() as staging:
+        staged = Path(staging)
         for name in upload:
             if not ((folder := within_project(name)) and (root / folder).is_dir()):
                 raise Fault(f"cannot upload {name!r}; name a folder inside the project")

@@ -43,11 +43,7 @@ class Counter(Record):
 
 
 class Marked(Record):
-    @model_validator(mode="after")
-    def bears_the_mark(self) -> Self:
-        if MARK not in self.model_dump_json():
-            raise ValueError(f"another attempt could have caused this effect; put {MARK} in its path or text")
-        return self
+    """An effect in the data folder."""
 
 
 class File(Marked):
@@ -66,13 +62,7 @@ class Row(Marked):
 
 
 def kind(effect: Any) -> str | None:
-    keys = (
-        effect
-        if isinstance(effect, dict)
-        else type(effect).model_fields
-        if isinstance(effect, Record)
-        else ()
-    )
+    keys = dict(effect) if isinstance(effect, dict | Record) else {}
     return next((name for name in KINDS if name in keys), None)
 
 

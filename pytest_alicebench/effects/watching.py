@@ -1,7 +1,6 @@
 """Begins to watch the world, just before the agent is asked."""
 
 import secrets
-import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from pytest_alicebench.effects.world import METRICS_S, Reading, World, scraper
 from pytest_alicebench.errors import Fault, NotRun
 from pytest_alicebench.fixtures import current
 from pytest_alicebench.records import Case, Record
-from pytest_alicebench.solvers.replies import fill
+from pytest_alicebench.sandboxes.leftovers import scratch
 
 if TYPE_CHECKING:
     from pytest_alicebench.run.trial import Trial
@@ -37,15 +36,7 @@ WATCHES: dict["Trial", Watch] = {}
 
 
 def marked(record: R, mark: str) -> R:
-    return record.but(**replaced(record.model_dump(), mark))
-
-
-def replaced(value: Any, mark: str) -> Any:
-    if isinstance(value, dict):
-        return {replaced(key, mark): replaced(item, mark) for key, item in value.items()}
-    return (
-        [replaced(item, mark) for item in value] if isinstance(value, list) else fill(value, {"mark": mark})
-    )
+    return record.model_validate_json(record.model_dump_json().replace(MARK, mark))
 
 
 def new_mark() -> str:
@@ -57,7 +48,7 @@ def watch(case: Case) -> Case:
     trial, rehearsal = current(), None
     task: Any = trial.task
     if trial.solver.identity.selfcheck:
-        rehearsal = Rehearsal(Path(trial.cleanup.enter_context(tempfile.TemporaryDirectory())))
+        rehearsal = Rehearsal(Path(trial.cleanup.enter_context(scratch())))
         if task.solution:  # An earlier attempt has been here, and must earn this one nothing.
             rehearsal.perform(marked(task.solution, new_mark()))
     world = rehearsal.world if rehearsal else world_of(trial)

@@ -4,7 +4,6 @@ import json
 import math
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING
 from pytest_alicebench.calls.failures import Failure
 from pytest_alicebench.effects.kinds import Counter, Marked
 from pytest_alicebench.errors import Fault
+from pytest_alicebench.sandboxes.leftovers import scratch
 from pytest_alicebench.solvers.replies import fill
 
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ class World:
         if not effects:
             return []
         asked = json.dumps([effect.model_dump() for effect in effects]).encode()
-        with tempfile.TemporaryDirectory(prefix="alicebench-") as scratch:
-            argv = [sys.executable, "-IS", str(Path(__file__).with_name("probe.py")), str(self.data), scratch]
+        with scratch() as copies:
+            argv = [sys.executable, "-IS", str(Path(__file__).with_name("probe.py")), str(self.data), copies]
             try:
                 done = subprocess.run(argv, input=asked, capture_output=True, timeout=PROBE_S)
             except subprocess.TimeoutExpired:

@@ -1,6 +1,5 @@
 """From a solver's options to the services of its stacks, with their images built or pulled."""
 
-import os
 import re
 
 import httpx2
@@ -10,8 +9,8 @@ from pytest_alicebench.errors import BadInput
 from pytest_alicebench.folders import user_folder
 from pytest_alicebench.incubator import compose, profile
 from pytest_alicebench.incubator.options import Options
-from pytest_alicebench.sandboxes.choice import choose
-from pytest_alicebench.sandboxes.docker import BASE_IMAGE, Docker
+from pytest_alicebench.sandboxes.choice import docker_engine
+from pytest_alicebench.sandboxes.docker import base_image
 from pytest_alicebench.sandboxes.engine import PULL_S, Engine
 from pytest_alicebench.solvers.model import Model
 
@@ -20,15 +19,14 @@ def draw(options: Options, model: Model | None) -> compose.Blueprint:
     services = profile.load(options.profile).services
     agent = services["agent"]
     environment = agent.environment | variables(options, model)
-    docker = choose("docker")
-    assert isinstance(docker, Docker)
-    compose.program(docker.engine.program)
-    image = options.image or built(options, docker.engine)
+    engine = docker_engine()
+    compose.program(engine.program)
+    image = options.image or built(options, engine)
     services = services | {
         "agent": agent.but(image=image, command=options.command or agent.command, environment=environment),
-        "gateway": compose.GATEWAY.but(image=os.environ.get("ALICEBENCH_DOCKER_IMAGE") or BASE_IMAGE),
+        "gateway": compose.GATEWAY.but(image=base_image()),
     }
-    return compose.Blueprint(docker.engine, services, httpx2.URL(options.url).port or 80, options.mount)
+    return compose.Blueprint(engine, services, httpx2.URL(options.url).port or 80, options.mount)
 
 
 def variables(options: Options, model: Model | None) -> dict[str, str]:
@@ -46,7 +44,7 @@ def variables(options: Options, model: Model | None) -> dict[str, str]:
 
 def built(options: Options, engine: Engine) -> str:
     """Workers build in turn, so that the later ones get the first one's image from the engine's cache."""
+    assert options.build
     arguments = [f"--build-arg={name}={value}" for name, value in options.build_args.items()]
     with FileLock(user_folder("cache") / "incubator.lock"):
-        said = engine.call("build", "--quiet", "--force-rm", *arguments, str(options.build), timeout=PULL_S)
-    return said.split()[-1]
+        return engine.build(options.build, *arguments, timeout=PULL_S)

@@ -13,8 +13,9 @@ from typing import Any
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.incubator.profile import Service
 from pytest_alicebench.records import Data
-from pytest_alicebench.sandboxes.docker import PROXIES, USER
-from pytest_alicebench.sandboxes.engine import OWNER_LABEL, Engine, owner
+from pytest_alicebench.sandboxes.docker import NO_PROXIES, USER
+from pytest_alicebench.sandboxes.engine import OWNER_LABEL, Engine
+from pytest_alicebench.sandboxes.leftovers import owner
 from pytest_alicebench.solvers.replies import fill
 
 MODEL_PORT, TOOLS_PORT = 8000, 8001
@@ -103,8 +104,7 @@ class Blueprint:
             "memswap_limit": service.mem_limit,
             "ulimits": {"fsize": FILE_BYTES},
             "tmpfs": [f"{folder}:exec,mode=1777" for folder in dict.fromkeys(["/tmp", *service.tmpfs])],
-            "environment": dict.fromkeys([*PROXIES, *map(str.upper, PROXIES)], "")
-            | {"HOME": "/tmp", **service.environment},
+            "environment": NO_PROXIES | {"HOME": "/tmp", **service.environment},
             # Older engines pass unknown names on to the host's resolver, even from an internal network.
             "dns": ["127.0.0.1"],
             "logging": {"driver": "json-file", "options": {"max-size": "1m"}},

@@ -6,10 +6,10 @@ import secrets
 import shlex
 import shutil
 import subprocess
-import tempfile
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
+from tempfile import mkdtemp
 from urllib.parse import urljoin
 
 import httpx2
@@ -21,6 +21,7 @@ from pytest_alicebench.calls.failures import Failure
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.incubator import compose
 from pytest_alicebench.incubator.options import Options
+from pytest_alicebench.sandboxes import leftovers
 from pytest_alicebench.solvers.http import HEALTH_TIMEOUT_S
 from pytest_alicebench.solvers.model import Model
 from pytest_alicebench.solvers.replies import fill
@@ -58,7 +59,7 @@ class Stack:
     ) -> None:
         self.name, self.options, self.engine = name, options, blueprint.engine
         self.project = f"alicebench-{secrets.token_hex(6)}"
-        self.folder = Path(tempfile.mkdtemp(prefix="alicebench-"))
+        self.folder = Path(mkdtemp(prefix=leftovers.prefix()))
         self.doors = self.folder / "doors"
         self.data = (options.keep_data / self.project if options.keep_data else self.folder) / "data"
         self.gateway = Gateway(model, options.allow_fields) if model else None

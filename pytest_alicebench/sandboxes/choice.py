@@ -5,11 +5,16 @@ import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from pytest_alicebench import registry
 from pytest_alicebench.errors import NotRun
 from pytest_alicebench.records import Data
 from pytest_alicebench.sandboxes import Backend, Environment, Sandbox
+
+if TYPE_CHECKING:
+    from pytest_alicebench.sandboxes.docker import Docker
+    from pytest_alicebench.sandboxes.engine import Engine
 
 
 def choose(kind: str = "auto") -> Backend:
@@ -18,6 +23,10 @@ def choose(kind: str = "auto") -> Backend:
     if isinstance(found, str):
         raise NotRun(found)
     return found
+
+
+def docker_engine() -> "Engine":
+    return cast("Docker", choose("docker")).engine
 
 
 @cache

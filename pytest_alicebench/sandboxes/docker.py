@@ -7,7 +7,6 @@ import secrets
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cache
@@ -17,29 +16,34 @@ from pytest_alicebench.errors import Fault, NotRun
 from pytest_alicebench.records import Data
 from pytest_alicebench.sandboxes import Backend, Environment, Sandbox, packages, view
 from pytest_alicebench.sandboxes.container import KEEPER_GROUP, Container, Launched
-from pytest_alicebench.sandboxes.engine import OWNER_LABEL, Engine, Image, owner
+from pytest_alicebench.sandboxes.engine import OWNER_LABEL, Engine, Image
+from pytest_alicebench.sandboxes.leftovers import owner, scratch
 from pytest_alicebench.sandboxes.shell import SYSTEM_PATH
 
-# It has git, and the host's version of Python, which the host's packages were built for.
-BASE_IMAGE = "python:{}.{}-bookworm".format(*sys.version_info)
 USER = "1000:1000"
 # Process 1, and the two that carry a command's output.
 HELPERS = 3
 # The `docker` command would copy these in from its own settings, passwords and all.
 PROXIES = [f"{scheme}_proxy" for scheme in ("http", "https", "ftp", "all", "no")]
+NO_PROXIES = dict.fromkeys([*PROXIES, *map(str.upper, PROXIES)], "")
 
 
 def backend() -> Backend:
     if not (program := shutil.which("docker")):
         raise NotRun("Docker is not installed; see https://docs.docker.com/get-docker/")
     try:
-        engine = Engine(program)
-        engine.sweep()
+        found = Engine(program)
+        found.sweep()
     except Fault as error:
         raise NotRun(f"Docker does not answer ({error}); start it, or set DOCKER_HOST") from error
-    if not (engine.info.get("MemoryLimit") and engine.info.get("PidsLimit")):
+    if not (found.info.get("MemoryLimit") and found.info.get("PidsLimit")):
         raise NotRun("this Docker engine cannot limit memory and processes; enable those cgroup controllers")
-    return Docker(engine)
+    return Docker(found)
+
+
+def base_image() -> str:
+    """The default has git, and the host's version of Python, which the host's packages were built for."""
+    return os.environ.get("ALICEBENCH_DOCKER_IMAGE") or "python:{}.{}-bookworm".format(*sys.version_info)
 
 
 class Docker:
@@ -60,8 +64,7 @@ class Docker:
         return process
 
     def build(self, folder: Path, *, network: bool = False, timeout: float = 600) -> str:
-        options = ["--quiet", "--force-rm", f"--network={'default' if network else 'none'}"]
-        return self.engine.call("build", *options, str(folder.resolve()), timeout=timeout).split()[-1]
+        return self.engine.build(folder, f"--network={'default' if network else 'none'}", timeout=timeout)
 
     def describe(self, environment: Environment) -> Data:
         image = self._image(environment)
@@ -75,7 +78,7 @@ class Docker:
         }
 
     def _image(self, environment: Environment) -> Image:
-        return self.engine.image(environment.image or os.environ.get("ALICEBENCH_DOCKER_IMAGE") or BASE_IMAGE)
+        return self.engine.image(environment.image or base_image())
 
     def _cpus(self, environment: Environment) -> int:
         cores: int = self.engine.info["NCPU"]
@@ -122,7 +125,7 @@ def _has_python(environment: Environment) -> bool:
 
 
 def _variables(environment: Environment, image: Image) -> dict[str, str]:
-    variables = {} if environment.network else dict.fromkeys([*PROXIES, *map(str.upper, PROXIES)], "")
+    variables = {} if environment.network else dict(NO_PROXIES)
     if not environment.writable_root:
         variables |= view.VARIABLES
     if _has_python(environment):
@@ -132,12 +135,12 @@ def _variables(environment: Environment, image: Image) -> dict[str, str]:
 
 
 def _mounts(environment: Environment, user: str) -> list[str]:
-    scratch = environment.writable if environment.writable_root else view.writable(environment)
+    folders = environment.writable if environment.writable_root else view.writable(environment)
     number = user.partition(":")[0]
     access = f"uid={number},mode=755" if number.isdigit() else "mode=1777"
     argv = [
         f"--tmpfs={view.inside(folder)}:exec,size={environment.limits.disk_mb}m,{access}"
-        for folder in scratch
+        for folder in folders
         if folder != "/dev/shm"
     ]
     shown = {view.inside(path): source for path, source in (environment.mounts | environment.sockets).items()}
@@ -154,8 +157,9 @@ def _mounts(environment: Environment, user: str) -> list[str]:
 @cache
 def _scripts(requirements: tuple[str, ...]) -> Path:
     """The packages' commands, and `python`, for the image's own interpreter."""
-    folder = Path(tempfile.mkdtemp(prefix="alicebench-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    kept = scratch()
+    folder = Path(kept.name)
+    atexit.register(kept.cleanup)
     scripts = {"python": '#!/bin/sh\nexec python3 "$@"\n'}
     for path, text in packages.contents(requirements).items():
         if path.parent.name == "bin" and isinstance(text, str):

@@ -1,9 +1,7 @@
 """A Docker engine, through the `docker` command: its images, and the containers that crashed runs left."""
 
 import json
-import os
 import shutil
-import socket
 import subprocess
 import threading
 from collections import defaultdict
@@ -14,6 +12,7 @@ from typing import NamedTuple
 
 from pytest_alicebench.errors import Fault, NotRun
 from pytest_alicebench.sandboxes import listeners
+from pytest_alicebench.sandboxes.leftovers import is_orphan
 
 OWNER_LABEL = "alicebench.owner"
 ANSWER_S = 60
@@ -97,6 +96,11 @@ class Engine:
         if pull.returncode:
             raise Fault(f"could not pull {name}: {line.strip()}; check the name, or `docker load` it")
 
+    def build(self, folder: Path, *options: str, timeout: float) -> str:
+        """The id of the image that the folder's Dockerfile gives."""
+        said = self.call("build", "--quiet", "--force-rm", *options, str(folder.resolve()), timeout=timeout)
+        return said.split()[-1]
+
     def sweep(self) -> None:
         """Remove the containers and networks whose owner was a process of this machine, and is dead."""
         for container in self._orphans("ps", "-a"):
@@ -109,32 +113,12 @@ class Engine:
         listing = f'{{{{.ID}}}} {{{{.Label "{OWNER_LABEL}"}}}}'
         for line in self.call(*command, "--filter", f"label={OWNER_LABEL}", "--format", listing).splitlines():
             name, _, label = line.partition(" ")
-            machine, _, pid = label.rpartition("/")
-            if machine == _machine() and pid.isdigit() and not _is_alive(int(pid)):
+            if is_orphan(label):
                 yield name
 
     def remove(self, container: str) -> None:
         with suppress(Fault):  # The engine, or another run's sweep, may have been quicker.
             self.call("rm", "--force", "--volumes", container)
-
-
-def owner() -> str:
-    return f"{_machine()}/{os.getpid()}"
-
-
-def _machine() -> str:
-    """Where a process id means the same process. Several CI jobs may share an engine and a host name."""
-    namespace = Path("/proc/self/ns/pid")
-    return f"{socket.gethostname()}/{namespace.stat().st_ino if namespace.exists() else 0}"
-
-
-def _is_alive(pid: int) -> bool:
-    try:
-        with suppress(PermissionError):
-            os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    return True
 
 
 def _announce(line: str) -> None:

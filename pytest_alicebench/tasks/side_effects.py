@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from pytest_alicebench.effects.kinds import MARK, Counter, Effect
+from pytest_alicebench.effects.kinds import MARK, Counter, Effect, Marked
 from pytest_alicebench.effects.rehearsal import Solution
 from pytest_alicebench.effects.watching import marked, watch_of
 from pytest_alicebench.errors import NotRun
@@ -31,7 +31,10 @@ class Errand(Record):
     solution: Solution | None = None
 
     @model_validator(mode="after")
-    def tells_the_mark(self) -> Self:
+    def ties_its_effects_to_one_attempt(self) -> Self:
+        for effect in self.effects:
+            if isinstance(effect, Marked) and MARK not in effect.model_dump_json():
+                raise ValueError(f"another attempt could have caused this: {effect}; put {MARK} in it")
         if MARK not in self.prompt and any(MARK in effect.model_dump_json() for effect in self.effects):
             raise ValueError(f"the agent cannot know the mark; put {MARK} in the prompt")
         return self

@@ -3,7 +3,6 @@
 import codecs
 import math
 import shutil
-import tempfile
 import threading
 import time
 from collections import defaultdict
@@ -12,8 +11,9 @@ from pathlib import Path
 
 from pytest_alicebench.errors import Fault, NotRun
 from pytest_alicebench.sandboxes import Backend, Completed, Environment, Limits, Sandbox
-from pytest_alicebench.sandboxes.choice import choose
+from pytest_alicebench.sandboxes.choice import docker_engine
 from pytest_alicebench.sandboxes.container import Container
+from pytest_alicebench.sandboxes.leftovers import scratch
 from pytest_alicebench.terminal.spec import Healthcheck, Spec
 
 TESTS, SOLUTION, REWARDS = "/tests", "/solution", "/logs/verifier"
@@ -56,7 +56,7 @@ def build(backend: Backend, folder: Path, digest: str, spec: Spec, *, network: b
 
 
 def from_image(spec: Spec, image: str) -> Environment:
-    settings = choose("docker").engine.image(image)  # type: ignore[attr-defined]
+    settings = docker_engine().image(image)
     usual = settings.user or "root"
     users = {
         "root" if user == "0" else user for user in (spec.agent.user or usual, spec.verifier.user or usual)
@@ -100,8 +100,8 @@ def run_script(
     rewards: str = "",
 ) -> Completed:
     """Copy the script's folder to `inside` and run it there, with `rewards` in place of /logs/verifier."""
-    with tempfile.TemporaryDirectory() as scratch:
-        staged = shutil.copytree(script.parent, Path(scratch, "staged"), symlinks=True)
+    with scratch() as staging:
+        staged = shutil.copytree(script.parent, Path(staging, "staged"), symlinks=True)
         for file in texts_in(staged):
             content = original = file.read_bytes()
             if file.suffix == ".sh" and content.partition(b"\n")[0].endswith(b"\r"):

@@ -11,7 +11,8 @@ from pytest_alicebench.config import load
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.incubator import compose, profile
 from pytest_alicebench.sandboxes.choice import choose
-from pytest_alicebench.sandboxes.engine import OWNER_LABEL, owner
+from pytest_alicebench.sandboxes.engine import OWNER_LABEL
+from pytest_alicebench.sandboxes.leftovers import owner
 from pytest_alicebench.solvers import choice
 from tests.model_server import ModelServer, Say
 from tests.project import BENCHES, REPOSITORY, wait_until
@@ -174,7 +175,7 @@ def test_a_killed_run_leaves_nothing(project, docker):
 
 def test_the_sweep_removes_only_the_networks_of_dead_runs(docker):
     with subprocess.Popen(["true"]) as dead:
-        owners = owner(), f"{owner().rpartition('/')[0]}/{dead.pid}"
+        owners = owner(), f"{owner().partition('-')[0]}-{dead.pid}"
     made = [
         docker("network", "create", "--internal", f"--label={OWNER_LABEL}={label}", f"swept-{dead.pid}-{n}")
         for n, label in enumerate(owners)

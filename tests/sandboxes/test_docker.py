@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from pytest_alicebench.errors import Fault, NotRun
-from pytest_alicebench.sandboxes import Environment, engine
+from pytest_alicebench.sandboxes import Environment, engine, leftovers
 from pytest_alicebench.sandboxes.choice import choose
 from tests.project import BENCHES, wait_until
 
@@ -23,7 +23,7 @@ def containers(docker, owner):
 
 
 def owner_of(pid):
-    return f"{engine.owner().rpartition('/')[0]}/{pid}"
+    return f"{leftovers.owner().partition('-')[0]}-{pid}"
 
 
 @pytest.fixture
@@ -149,7 +149,7 @@ def test_the_function_judge_works_without_nested_namespaces(backend, project):
 def test_a_sweep_removes_only_what_dead_processes_of_this_machine_left(backend, docker_engine):
     with subprocess.Popen(["true"]) as dead:
         dead.wait()
-    owners = [owner_of(dead.pid), owner_of(os.getppid()), f"elsewhere/0/{dead.pid}"]
+    owners = [owner_of(dead.pid), owner_of(os.getppid()), f"elsewhere-{dead.pid}"]
     made = [
         docker_engine("create", f"--label={engine.OWNER_LABEL}={owner}", docker_engine.image, "true")
         for owner in owners
@@ -176,5 +176,5 @@ def test_crash(case, solver, sandbox):
     pid, home = (project.path / "held").read_text().split()[:2]
     assert home == "/home/sandbox"
     wait_until(lambda: not containers(docker_engine, owner_of(pid)))
-    assert len(containers(docker_engine, engine.owner())) == 1
+    assert len(containers(docker_engine, leftovers.owner())) == 1
     assert sandbox.run("echo alive").output == "alive\n"
