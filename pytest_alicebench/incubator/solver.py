@@ -143,7 +143,7 @@ def ask(stack: Stack, resident: Resident, case: Case, trial: "Trial") -> Attempt
     try:
         return resident.solve(case, trial)
     except Fault as error:
-        if stack.state("OOMKilled") == "true":
+        if stack.ran_out_of_memory():
             return Attempt(timed_out="memory", cost_usd=0)
         return Fault(f"{error} {stack.trouble()}".strip())
 

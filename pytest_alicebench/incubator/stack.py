@@ -1,15 +1,18 @@
 """One running copy of the agent, with its services, its data folder and its gateway."""
 
 import atexit
+import json
 import os
 import secrets
 import shlex
 import shutil
 import subprocess
+import time
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
 from urllib.parse import urljoin
 
 import httpx2
@@ -22,11 +25,14 @@ from pytest_alicebench.errors import Fault
 from pytest_alicebench.incubator import compose
 from pytest_alicebench.incubator.options import Options
 from pytest_alicebench.sandboxes import leftovers
+from pytest_alicebench.sandboxes.engine import ANSWER_S
 from pytest_alicebench.solvers.http import HEALTH_TIMEOUT_S
 from pytest_alicebench.solvers.model import Model
 from pytest_alicebench.solvers.replies import fill
 
 SHOWN = 200
+DYING_S, LATE_S = 10, 2
+KILLED = 137
 # Tears the stack down when its input closes, which happens however this process ends. The first line
 # says that `up` has returned. Without it, `up` may still be making containers.
 UNDERTAKER = """
@@ -59,6 +65,7 @@ class Stack:
     ) -> None:
         self.name, self.options, self.engine = name, options, blueprint.engine
         self.project = f"alicebench-{secrets.token_hex(6)}"
+        self.agent = f"{self.project}-agent-1"
         self.folder = Path(mkdtemp(prefix=leftovers.prefix()))
         self.doors = self.folder / "doors"
         self.data = (options.keep_data / self.project if options.keep_data else self.folder) / "data"
@@ -126,35 +133,53 @@ class Stack:
             return failure.message
 
     def await_health(self) -> None:
+        ailment: str | None = "it was never asked"
+
         def settled() -> bool:
-            return not self.ailment() or self.state("Running") != "true"
+            nonlocal ailment
+            return not (ailment := self.ailment()) or not self.state().get("Running")
 
         with suppress(Exception):  # It raises nothing narrower when the time is up.
             Services(self.compose).wait_until_responsive(settled, self.options.start_s, pause=0.1)
-        if ailment := self.ailment():
+        if ailment:
             where = f"{self.options.health} on port {httpx2.URL(self.options.url).port or 80}"
             raise Fault(f"{self.name} does not answer {where}: {self.trouble() or ailment}")
 
-    def state(self, field: str) -> str:
+    def state(self) -> dict[str, Any]:
+        """What the engine knows of the agent's container."""
         with suppress(Fault):
-            template = f"--format={{{{.State.{field}}}}}"
-            return self.engine.call("container", "inspect", template, f"{self.project}-agent-1").strip()
-        return ""
+            return dict(json.loads(self.engine.call("inspect", "--format={{json .State}}", self.agent)))
+        return {}
+
+    def ran_out_of_memory(self) -> bool:
+        with suppress(Fault):
+            # A killed agent's connections break before the engine learns of its death.
+            if self.ailment():
+                self.engine.call("wait", self.agent, timeout=DYING_S)
+            state = self.state()
+            if state.get("OOMKilled") or state.get("ExitCode") != KILLED:
+                return bool(state.get("OOMKilled"))
+            # A busy engine may hear of the cause later still, and then only logs it.
+            span = "--since=1m", f"--until={time.time() + LATE_S:f}"
+            filters = f"--filter=container={self.agent}", "--filter=event=oom"
+            return bool(self.engine.call("events", *span, *filters))
+        return False
 
     def trouble(self) -> str:
         """What became of the agent, and the end of its output."""
-        said = ""
+        state, said = self.state(), ""
+        if state.get("OOMKilled"):
+            return "it ran out of memory; choose a larger profile"
         with suppress(Exception):
             said = self.compose.execute("logs --no-log-prefix --tail 5 agent").decode(errors="replace")
-        if self.state("OOMKilled") == "true":
-            return "it ran out of memory; choose a larger profile"
-        ended = f"it exited with status {self.state('ExitCode')}. " * (self.state("Status") == "exited")
+        ended = f"it exited with status {state['ExitCode']}. " if state.get("Status") == "exited" else ""
         return (ended + last_words(said)).strip()
 
     def close(self) -> None:
         atexit.unregister(self.close)
         if self.up_returned:  # Otherwise this process is exiting, and must not wait for a slow `up`.
-            self.undertaker.communicate()
+            with suppress(subprocess.TimeoutExpired):  # It carries on alone once the engine answers.
+                self.undertaker.communicate(timeout=ANSWER_S)
         if self.gateway:
             self.gateway.close()
 

@@ -15,7 +15,7 @@ from pytest_alicebench.sandboxes.engine import OWNER_LABEL
 from pytest_alicebench.sandboxes.leftovers import owner
 from pytest_alicebench.solvers import choice
 from tests.model_server import ModelServer, Say
-from tests.project import BENCHES, REPOSITORY, wait_until
+from tests.project import BENCHES, REPOSITORY, Run, wait_until
 
 OBEDIENT = json.dumps(["python3", "-c", Path(__file__).with_name("obedient.py").read_text()])
 KEY = "sk-stays-outside-0123456789"
@@ -158,6 +158,18 @@ def test_the_agent_is_confined_metered_and_torn_down(project, docker, monkeypatc
     assert (kept / "data/inbox/copy").stat().st_uid == (os.getuid() or 1000)
     assert project.lines("seed/inbox/hello.txt") == ["seeded"]
     assert not leftovers(docker, kept.name)
+
+
+def test_an_agent_that_is_killed_from_outside_is_an_error(project, docker):
+    project.config(obedient(docker, 'keep_data = "kept"'))
+    orders(project, wait="$ touch /data/working; sleep 300", after="$ echo here")
+    with project.start("--alice-solver=obedient", out="out") as running:
+        wait_until(lambda: running.poll() is not None or list(project.path.glob("kept/*/data/working")))
+        [kept] = project.path.glob("kept/*/data/working")
+        docker("kill", f"{kept.parents[1].name}-agent-1")
+        run = Run(0, running.communicate()[0], project.path / "out")
+    assert run.outcomes == {"wait": "error", "after": "solved"}, run.output
+    assert "exited with status 137" in run.output
 
 
 def test_a_killed_run_leaves_nothing(project, docker):
