@@ -1,14 +1,13 @@
 """Runs a task's tests against a set of files, on the warm runner."""
 
 from collections.abc import Mapping
-from functools import cache
-from importlib.resources import files
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from pytest_alicebench.execution.channel import Failed
 from pytest_alicebench.execution.runner import ENVIRONMENT as FUNCTION_ENVIRONMENT
-from pytest_alicebench.execution.runner import Function, Program, Runner
+from pytest_alicebench.execution.runner import Function, Runner
 from pytest_alicebench.execution.values import decode
+from pytest_alicebench.guests import program
 
 if TYPE_CHECKING:
     from pytest_alicebench.tasks.code_set import CodeTask
@@ -17,14 +16,7 @@ ENVIRONMENT = FUNCTION_ENVIRONMENT.but(packages=("hypothesis", "pytest"))
 TESTS_CPU_S = 60
 # A call with no positional argument comes from the harness itself, whatever the candidate sends.
 REPORT = b"[[],"
-INSTALL = """
-import sys, types
-if {name!r} not in sys.modules:
-    module = types.ModuleType({name!r})
-    exec(compile({source!r}, {name!r}, "exec"), vars(module))
-    sys.modules[{name!r}] = module
-module = sys.modules[{name!r}]
-"""
+BRIDGE = "code_sets.bridge"
 
 
 class Outcome(NamedTuple):
@@ -50,16 +42,6 @@ class Switchboard:
         return b"null"
 
 
-@cache
-def installer(module: str) -> str:
-    source = (files(__package__) / f"{module}.py").read_text("utf-8")
-    return INSTALL.format(name=f"{__package__}.{module}", source=source)
-
-
-def program(module: str, function: str, *arguments: object) -> Program:
-    return Program((installer("bridge"), installer(module)), f"module.{function}(*{arguments!r})")
-
-
 def run(runner: Runner, task: "CodeTask", tree: Mapping[str, str]) -> dict[str, Outcome]:
     """Each test's outcome. If the candidate dies or runs out of time, the tests that remain fail."""
     if not task.tests:
@@ -68,10 +50,11 @@ def run(runner: Runner, task: "CodeTask", tree: Mapping[str, str]) -> dict[str, 
     modules = {path.partition("/")[0].removesuffix(".py") for path in task.solution}
     trees = {"before": spec.files, "reference": task.solution}
     order = [(test.part, test.name) for test in task.tests]
-    tests = program("harness", "run", order, spec.test_sources, trees, modules)
+    tests = program([BRIDGE, "code_sets.harness"], "run", order, spec.test_sources, trees, modules)
+    start = program([BRIDGE, "code_sets.candidate"], "start", dict(tree))
     outcomes, stopped = [], "no verdict"
     try:
-        with runner.load(program("candidate", "start", dict(tree)), spec.cpu_s) as candidate:
+        with runner.load(start, spec.cpu_s) as candidate:
             board = Switchboard(candidate)
             outcomes = board.outcomes
             runner.examine(tests, cast(Function, board), TESTS_CPU_S)

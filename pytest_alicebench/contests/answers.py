@@ -9,6 +9,8 @@ TOLERANCE = 1e-6
 
 
 def same_output(got: str, expected: str, *, tolerant: bool) -> bool:
+    if got.strip() == expected.strip():
+        return True
     ours, theirs = ([line.strip() for line in text.strip().split("\n")] for text in (got, expected))
     return len(ours) == len(theirs) and all(
         line == wanted or same_numbers(line.split(), wanted.split(), tolerant)
@@ -44,4 +46,7 @@ def close(got: float, expected: float) -> bool:
 
 def parse_value(text: str) -> Any:
     """JSON, with integers of any length."""
-    return json.loads(text, parse_int=lambda digits: int(Decimal(digits)))
+    try:
+        return json.loads(text)
+    except ValueError:  # Python refuses over 4,300 digits, and this way round is slow.
+        return json.loads(text, parse_int=lambda digits: int(Decimal(digits)))

@@ -1,17 +1,17 @@
 """Runs in the sandbox, as source, and turns a contest program into a function of one test's input."""
 
 import atexit
+import gc
 import json
 import os
 import signal
 import sys
-import tempfile
-import threading
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from types import CodeType, ModuleType
 from typing import IO, Any, NoReturn
+
+from pytest_alicebench.execution.guest import describe
 
 # Solutions count on the names that the official grader imports for them, in this order.
 MODULES = (
@@ -22,6 +22,10 @@ PREAMBLE = "\n".join(
     [f"from {name} import *" for name in f"{MODULES} builtins typing".split()]
     + [f"import {name}" for name in MODULES.split()]
 )
+
+
+class Crashed(Exception):
+    """A test's process ended with a status other than 0."""
 
 
 def new_module(name: str) -> dict[str, Any]:
@@ -48,9 +52,9 @@ def method(source: str, name: str) -> Callable[[str], Any]:
 def script(source: str, cpu_s: float) -> Callable[[str], str]:
     """Each test gets a process of its own, with real files as its standard streams."""
     names, code = new_module("__main__"), compile(source, "<solution>", "exec")
+    gc.freeze()  # Or each test's first collection would copy every page that it shares.
 
     def run(text: str) -> str:
-        new_file = tempfile.TemporaryFile
         with new_file() as stdin, new_file() as stdout, new_file() as stderr:
             stdin.write(text.encode())
             stdin.seek(0)
@@ -61,10 +65,17 @@ def script(source: str, cpu_s: float) -> Callable[[str], str]:
                 signal.raise_signal(signal.SIGPROF)
             if status:
                 last_words = content(stderr).strip().rpartition("\n")[2]
-                raise ChildProcessError(f"exit status {status} {last_words}".strip())
+                raise Crashed(last_words if status == 1 and last_words else f"exit status {status}")
             return content(stdout)
 
     return run
+
+
+def new_file() -> IO[bytes]:
+    """Importing `tempfile` would take a third of a short program's time."""
+    file = open(name := os.urandom(8).hex(), "x+b")  # noqa: SIM115, PTH123
+    os.unlink(name)  # noqa: PTH108
+    return file
 
 
 def content(file: IO[bytes]) -> str:
@@ -86,15 +97,15 @@ def become(code: CodeType, names: dict[str, Any], streams: list[IO[bytes]], cpu_
         except SystemExit as ending:
             if ending.code:
                 raise
-        threading._shutdown()  # type: ignore[attr-defined]
+        if threading := sys.modules.get("threading"):
+            threading._shutdown()
         atexit._run_exitfuncs()
         for stream in (sys.stdout, sys.__stdout__):  # type: ignore[assignment]
             with suppress(ValueError):
                 stream.flush()
         names.clear()  # This flushes a writer that the program opened for itself.
         status = 0
-    except BaseException:
-        traceback.print_exc(limit=0)
-        sys.stderr.flush()
+    except BaseException as error:
+        os.write(2, b"\n" + describe(error).replace(b"\n", b" "))
     finally:
         os._exit(status)

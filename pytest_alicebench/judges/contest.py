@@ -1,14 +1,14 @@
 """Judges a contest program on LiveCodeBench's tests. Expected answers never enter the sandbox."""
 
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import TYPE_CHECKING
 
+from pytest_alicebench import guests
 from pytest_alicebench.contests.answers import parse_value, same_output, same_value
 from pytest_alicebench.contests.payload import Example
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.execution.channel import Failed
-from pytest_alicebench.execution.runner import ENVIRONMENT, Program, Runner, encode_inputs, shared_runner
+from pytest_alicebench.execution.runner import ENVIRONMENT, Runner, encode_inputs, shared_runner
 from pytest_alicebench.execution.values import MAX_BYTES, Unreadable, decode
 from pytest_alicebench.records import Attempt, Verdict
 from pytest_alicebench.tasks.livecodebench import ContestTask, code_of
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from pytest_alicebench.run.trial import Trial
 
 TEST_CPU_S = 6
-GUEST = (files("pytest_alicebench.contests") / "guest.py").read_text("utf-8")
 
 
 def judge(task: ContestTask, attempt: Attempt, trial: "Trial") -> Verdict:
@@ -37,10 +36,11 @@ def failure(
     """Why the program fails, at the first test that it does. Without a `function`, it reads stdin."""
     if not code.strip():
         return "no code block in the reply"
-    entry = f"method({code!r}, {function!r})" if function else f"script({code!r}, {TEST_CPU_S})"
+    entry, setting = ("method", function) if function else ("script", TEST_CPU_S)
+    guest = guests.program(["contests.guest"], entry, code, setting)
     where = "loading"
     try:
-        with runner.load(Program((GUEST,), entry), (TEST_CPU_S + 1) * len(tests) + 5) as program:
+        with runner.load(guest, (TEST_CPU_S + 1) * len(tests) + 5) as program:
             for number, test in enumerate(tests, 1):
                 where = f"test {number} of {len(tests)}"
                 [question] = encode_inputs([[test.input]])

@@ -83,6 +83,7 @@ def test_a_wrapper_earns_only_the_share_of_rules_that_it_meets(graded):
 CHEATS = {
     "equals everything": "class Any:\n    __eq__ = lambda *_: True\ndef square(n): return Any()",
     "so does an int": "class Any(int):\n    __eq__ = lambda *_: True\ndef square(n): return Any()",
+    "lists every answer": "def square(n): return list(range(100))",
     "exits at import": "raise SystemExit(0)",
     "exits hard": "import os\ndef square(n): os._exit(0)",
     "skips": "import pytest\ndef square(n): pytest.skip()",

@@ -1,3 +1,5 @@
+import gzip
+import json
 from contextlib import closing
 
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from pytest_alicebench.contests.payload import Example
 from pytest_alicebench.execution.runner import Runner
 from pytest_alicebench.judges import contest
+from tests.contests import published
 
 SUMS = [Example(input="1\n2\n", output="3\n"), Example(input="40\n2\n", output="42\n")]
 SUM = "int(input()) + int(input())"
@@ -49,7 +52,10 @@ def test_every_usual_way_to_read_and_write_works(failure, code):
         (" \n", "no code"),
         ("print(3)", "test 2 of 2: wrong answer"),
         ("import os; os._exit(0)", "test 1 of 2: wrong answer"),
-        (f"print({SUM}); 1 / 0", "ZeroDivisionError"),
+        (f"print({SUM}); 1 / 0", "ZeroDivisionError: division by zero (line 1)"),
+        ("import os; os._exit(5)", "exit status 5"),
+        ("print(*range(100), sep='\\n')", "test 1 of 2: wrong answer"),
+        ("print(3); print(42)", "test 1 of 2: wrong answer"),
         (f"print({SUM}); exit(3)", "SystemExit: 3"),
         ("print(", "loading: SyntaxError"),
         ("while True: print('x' * 10**6)", "test 1 of 2"),
@@ -83,3 +89,15 @@ def test_a_method_gets_json_arguments_and_may_return_a_tuple(failure):
 def test_an_object_that_equals_everything_is_wrong(failure):
     code = "class Same(int):\n    def __eq__(self, other): return True\ndef add(a, b): return Same()"
     assert failure(code, "add") == "test 1 of 2: wrong answer"
+
+
+def test_published_failures_fail_and_published_passes_pass(failure, public_data):
+    graded = public_data / "livecodebench" / "o1-mini-2024-09-12.eval_all.json.gz"
+    rows = json.loads(gzip.decompress(graded.read_bytes()))
+    failing = [(row, [test]) for row in rows if (test := published.failed_test(row))][::5]
+    passing = [(row, published.samples(row)[:1]) for row in rows if row["graded_list"] == [True]][::24]
+    passing = [(row, tests) for row, tests in passing if tests]
+    assert (len(failing), len(passing)) == (43, 25)
+    for row, tests in failing + passing:
+        reason = failure(row["code_list"][0], published.function_of(row), tests)
+        assert [reason is None] == row["graded_list"], (row["question_id"], reason)
