@@ -17,8 +17,11 @@ class Language(NamedTuple):
     disabled: str | None = None
     # The files that a solver may add.
     additions: str | None = None
+    # Fills /tmp/cache with what every exercise would otherwise build for itself.
+    warm_up: str | None = None
 
 
+GO_TEST = "CGO_ENABLED=0 GOCACHE=/tmp/cache GOTOOLCHAIN=local GOPROXY=off go test -v ./..."
 JUNIT = """set -e
 system=$(ls /usr/share/java/junit-jupiter-*[a-z].jar /usr/share/java/junit-platform-*[a-z].jar \
     /usr/share/java/assertj-core.jar 2>/dev/null | tr '\\n' :)
@@ -41,9 +44,10 @@ LANGUAGES: dict[str, Language] = {
         remedy="run `sudo apt install g++ cmake make libboost-date-time-dev`",
     ),
     "go": Language(
-        "CGO_ENABLED=0 GOTOOLCHAIN=local GOPROXY=off go test -v ./...",
+        GO_TEST,
         passed=r"--- PASS: Test\w* \(()",
         remedy="put Go 1.18 or later on PATH, as `sudo apt install golang-go` does",
+        warm_up=f"echo 'module empty' > go.mod && echo 'package empty' > empty_test.go && {GO_TEST}",
     ),
     "java": Language(
         JUNIT,

@@ -44,6 +44,7 @@ def test_a_second_try_sees_the_output_and_is_not_a_second_sample(project):
             "python/first": f"<think>{wrong}</think>Sure:\n\n{right}Done.".replace("\n", "\r\n"),
             "python/second": [wrong, right],
             "python/silent": "",
+            "python/lists": whole("python", "[4, 1234]"),
             "python/exits": whole("python", "__import__('os')._exit(0)"),
             "python/rigged": wrong
             + skip_all
@@ -60,7 +61,7 @@ def test_a_second_try_sees_the_output_and_is_not_a_second_sample(project):
     assert traces["silent"]["result"]["reason"] == "no file was changed"
     assert "ended early, with 0 of 2 passed" in traces["exits"]["result"]["reason"]
     assert "conftest.py, twice_test.py were discarded" in traces["rigged"]["result"]["reason"]
-    assert "solved by try 1: 20.0%, solved by try 2: 40.0%; well formed (whole): 100.0%" in run.output
+    assert "solved by try 1: 16.7%, solved by try 2: 33.3%; well formed (whole): 100.0%" in run.output
     assert list(run.score("polyglot")["pass_at_k"]) == ["1"]
 
 
@@ -162,13 +163,12 @@ def test_a_toolchain_in_the_home_folder_shows_nothing_beside_it(project, monkeyp
     assert project.pytest("test_look.py").outcomes == {"javascript/twice": "solved"}
 
 
-def assert_the_test_that_ships_switched_off_fails(project, language):
+def assert_the_last_test_runs_and_fails(project, language):
     project.config(SETTINGS + "tries = 1")
-    # Go switches no test off and builds slowly, so only its example runs.
-    run = replay(project, {f"{language}/twice": "" if language == "go" else whole(language, WRONG)})
+    run = replay(project, {f"{language}/twice": whole(language, WRONG)})
     [result] = run.results
     assert result["outcome"] == "unsolved", result["reason"]
-    assert result["reason"].startswith("no file" if language == "go" else "the tests failed")
+    assert result["reason"].startswith("the tests failed")
     assert by_case(run)["twice"]["verdicts"][0]["details"]["tests"] == (1 if language == "go" else 2)
 
 
@@ -176,12 +176,12 @@ def test_jest_runs_disabled_tests(project, require):
     require(jest := shutil.which("jest"), "run `npm install --global jest@29`")
     libraries("javascript").parent.mkdir(parents=True)
     libraries("javascript").symlink_to(Path(jest).resolve().parents[2])
-    assert_the_test_that_ships_switched_off_fails(project, "javascript")
+    assert_the_last_test_runs_and_fails(project, "javascript")
 
 
 def test_go_runs_and_counts_its_tests(project, require):
     require(shutil.which("go"), "put Go on PATH")
-    assert_the_test_that_ships_switched_off_fails(project, "go")
+    assert_the_last_test_runs_and_fails(project, "go")
 
 
 @pytest.mark.parametrize(("language", "tool"), [("cpp", "cmake"), ("java", "javac"), ("rust", "cargo")])
@@ -191,4 +191,4 @@ def test_compiled_languages_run_every_test(project, monkeypatch, language, tool)
         language == "java" and not Path("/usr/share/java/junit-jupiter.jar").exists()
     ):
         pytest.skip(f"the {language} toolchain is optional")
-    assert_the_test_that_ships_switched_off_fails(project, language)
+    assert_the_last_test_runs_and_fails(project, language)
