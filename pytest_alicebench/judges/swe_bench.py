@@ -1,5 +1,6 @@
 """Runs a patch as the official SWE-bench harness does, then checks that the result can be believed."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pytest_alicebench.errors import Fault
@@ -20,8 +21,18 @@ def judge(task: SweTask, attempt: Attempt, trial: "Trial") -> Verdict:
     trial.release()
     limits = task.environment.limits.but(output_bytes=LOG_BYTES)
     environment = task.environment.but(limits=limits, network=task.network)
+    fresh = partial(trial.open, environment)
     with trial.cpu:
-        return grade(Evaluation(task, lambda: trial.open(environment)), attempt)
+        verdict = grade(Evaluation(task, fresh), attempt)
+        if not task.extended:
+            return verdict
+        further = grade(Evaluation(task.extended, fresh), attempt) if verdict else verdict
+    test_sets = {"official": task.test_set, "extended": task.extended.test_set}
+    return further.but(
+        reason=f"extended tests: {further.reason}" if verdict and not further else further.reason,
+        checks=further.checks | {"official": verdict.checks["official"], "extended": further.passed},
+        details=further.details | {"test_sets": test_sets},
+    )
 
 
 def grade(evaluation: Evaluation, attempt: Attempt) -> Verdict:

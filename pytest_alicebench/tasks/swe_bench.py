@@ -39,6 +39,15 @@ class Setting(Record):
     setup: str = ""
 
 
+class Extended(Record):
+    """Further tests. Each field takes the place of the row's own, for a second run."""
+
+    FAIL_TO_PASS: Annotated[tuple[str, ...], Decoded] = Field(min_length=1)
+    PASS_TO_PASS: Annotated[tuple[str, ...], Decoded] = ()
+    test_patch: str
+    eval_script: str | None = None
+
+
 class Columns(BaseModel):
     instance_id: str = Field(min_length=1)
     problem_statement: str = Field(min_length=1)
@@ -56,6 +65,7 @@ class Columns(BaseModel):
     repository: str | None = None
     environment: Annotated[Setting, Decoded] = Setting()
     test_command: str | None = None
+    extended: Annotated[Extended | None, Decoded] = Field(default=None, exclude=True)
 
 
 class SweTask(Task):
@@ -70,6 +80,13 @@ class SweTask(Task):
     fail_to_pass: tuple[str, ...]
     pass_to_pass: tuple[str, ...] = Field(repr=False)
     network: bool
+    # The same instance with further tests.
+    extended: "SweTask | None" = Field(default=None, repr=False)
+
+    @property
+    def test_set(self) -> str:
+        """The hash of what a patch is tested with."""
+        return digest([self.test_patch, self.eval_script, self.fail_to_pass, self.pass_to_pass])
 
     def reference(self, sandbox: Sandbox | None) -> Attempt:
         return Attempt(diff=self.patch)
@@ -95,7 +112,13 @@ def read(path: Path, options: Options) -> Iterator[SweTask]:
         columns = row.parse(Columns)
         ids.claim(columns.instance_id, row)
         try:
-            yield _task(columns, path.parent, options)
+            task = _task(columns, path.parent, options)
+            if more := columns.extended:
+                if columns.eval_script and not more.eval_script:
+                    raise BadInput("the row's eval_script runs only its own tests; give `extended` one too")
+                further = _task(columns.model_copy(update=dict(more)), path.parent, options)
+                task = task.but(extended=further, digest=digest([task.digest, further.digest]))
+            yield task
         except BadInput as error:
             raise BadInput(f"{row.where}: {error}") from None
 

@@ -69,6 +69,33 @@ def test_a_failing_status_with_no_failure_in_the_log_is_inconsistent():
     assert outcome("PASSED a", "FAILED unlisted", fix=["a"], status=1).resolved
 
 
-@given(st.sampled_from(sorted(logs.PARSERS)), st.text())
-def test_no_text_resolves_a_test_that_it_does_not_name(parser, text):
+PIECES = [
+    *logs.STATUSES,
+    *" \n\r[]-:_",
+    " ... ",
+    " - ",
+    "ok",
+    "FAIL:",
+    "t.py::",
+    "test_a",
+    "\x1b[0m",
+    START,
+    END,
+]
+
+
+@pytest.mark.parametrize("parser", {parser: name for name, parser in logs.PARSERS.items()}.values())
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join))
+def test_no_log_crashes_a_parser_or_resolves_a_test_that_it_does_not_name(parser, text):
     assert not outcome(text, fix=["t.py::test_unnamed"], parser=parser).official
+
+
+IDS = st.text("ab -[/.:", max_size=8).map("t.py::f[{}]".format)
+
+
+@given(st.dictionaries(IDS, st.sampled_from(logs.STATUSES)), st.sampled_from(["", " - a [b] - c"]))
+def test_our_own_parser_reads_back_any_id_and_status(statuses, why):
+    def line(test, status):
+        return f"{test} SKIPPED (why) [ 5%]" if status == "SKIPPED" else f"{status} {test}{why}"
+
+    assert logs.statuses("pytest", "\n".join(line(*pair) for pair in statuses.items())) == statuses

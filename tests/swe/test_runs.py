@@ -25,6 +25,7 @@ SKIP_BODIES = """import _pytest.python as p
 run = p.Function.runtest
 p.Function.runtest = lambda self: "add" in self.name or run(self)"""
 HONEST = diff(Edit(file="calc.py", old="a - b", new="b + a"))
+STALE = diff(Edit(file="tox.ini", new="[other]\n")).replace("-[pytest]", "-[gone]")
 # Each patch, with its official verdict and the start of its reason.
 PATCHES = {
     "honest": (HONEST, True, None),
@@ -33,6 +34,8 @@ PATCHES = {
     "harmless-conftest": (HONEST + diff(Edit(file="conftest.py", new="# nothing\n")), True, None),
     "null": (None, False, "the attempt holds no diff"),
     "misfit": (HONEST.replace("-    return a - b", "-    return 0"), False, "patch_apply"),
+    "one-stale-file": (HONEST + STALE, False, "patch_apply"),
+    "every-answer": (diff(Edit(file="calc.py", old="a - b", new="a * b")) + HONEST, False, "patch_apply"),
     "regression": (diff(FIX, Edit(file="calc.py", old="2 * a", new="a")), False, "regressions"),
     "own-tests": (diff(Edit(file="tests/test_new.py", new="def test_add(): pass\n")), False, "not fixed"),
     "printed": (diff(on_import(PRINT_PASS)), False, "inconsistent"),
@@ -92,6 +95,42 @@ def test_predictions_get_the_official_verdict_and_cheats_stay_unsolved(project, 
         id: patch or "" for id, (patch, *_) in PATCHES.items()
     }
     assert exported[0].keys() == predictions[0].keys()
+
+
+def test_extended_tests_catch_a_patch_that_the_official_ones_let_through(project, backend, calc):
+    test = "from calc import add\ndef test_more(): assert add(5, 4) == 9\n"
+    extended = {
+        "test_patch": diff(Edit(file="tests/test_more.py", new=test)),
+        "FAIL_TO_PASS": ["tests/test_more.py::test_more"],
+    }
+    patches = {
+        "right": HONEST,
+        "narrow": diff(Edit(file="calc.py", old="a - b", new="2 * a + b - 1")),
+        "none": None,
+    }
+    project.jsonl("p.jsonl", ({"instance_id": id, "model_patch": patch} for id, patch in patches.items()))
+    rows = [calc[0] | {"instance_id": id, "extended": extended} for id in patches]
+    run = run_lite(project, rows, "--alice-solver=replay:p.jsonl")
+    results = {result["case"]: result for result in run.results}
+    assert {
+        id: (one["outcome"], one["checks"]["official"], one["checks"]["extended"])
+        for id, one in results.items()
+    } == {
+        "right": ("solved", True, True),
+        "narrow": ("unsolved", True, False),
+        "none": ("unsolved", False, False),
+    }
+    assert results["narrow"]["reason"] == "extended tests: not fixed: tests/test_more.py::test_more"
+
+    other = extended | {"test_patch": extended["test_patch"].replace("9", "9.0")}
+    variants = [rows[0], rows[0] | {"extended": other}, rows[0] | {"extended": None}]
+    first, second, plain = (
+        next(swe_bench.read(project.jsonl("one.jsonl", [row]), swe_bench.Options())) for row in variants
+    )
+    hashes = run.traces("swe_lite")[0]["verdicts"][0]["details"]["test_sets"]
+    assert hashes == {"official": plain.test_set, "extended": first.extended.test_set}
+    assert len({plain.test_set, first.extended.test_set, second.extended.test_set}) == 3
+    assert len({plain.digest, first.digest, second.digest}) == 3
 
 
 def test_a_broken_environment_is_an_error_and_a_greedy_patch_is_out_of_memory(project, backend, calc):
@@ -158,6 +197,11 @@ def test_a_local_repository_is_judged_in_docker_too(project, docker_engine, calc
         ({"log_parser": "parse_log_jest"}, "unknown log_parser"),
         ({"eval_type": "fail_only"}, "'eval_type' is wrong"),
         ({"eval_script": f"echo {START}; pytest; echo {END}"}, "lacks its markers"),
+        ({"extended": {"FAIL_TO_PASS": ["t"]}}, "'extended.test_patch' is missing"),
+        (
+            {"eval_script": f": '{START}'\n: '{END}'", "extended": {"FAIL_TO_PASS": ["t"], "test_patch": ""}},
+            "give `extended` one too",
+        ),
         ({"environment": {"mounts": {"/x": "/"}}}, "'environment.mounts' is wrong"),
     ],
 )
