@@ -45,6 +45,8 @@ def trusted_keys(root: Path | None = None, key: Path | None = None) -> dict[Veri
 
 def open_bundle(path: Path, root: Path | None = None, key: Path | None = None) -> Verified:
     """The bundle, if it is intact and trusted. `root` is a folder of the project: by default, this one."""
+    if path.is_dir():
+        path /= "bundle.tar.zst"
     with as_bad_input():
         bundle = verify(path, trusted_keys(root, key))
     if not bundle.trusted:

@@ -41,6 +41,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     config = metafunc.config
     if COLLECTOR not in config.stash:
         tuning.prepare(config)
+        if hasattr(config, "workerinput"):  # The controller can do its imports while we do ours.
+            config.workerinput["alicebench"].send("")
         from pytest_alicebench.run.collector import Collector
 
         config.stash[COLLECTOR] = Collector(config)
@@ -60,7 +62,8 @@ def pytest_configure_node(node: Any) -> None:
         tuning.prepare(node.config)
         from pytest_alicebench.run.controller import controller_of
 
-        controller_of(node.config).serve(channel, request)
+        if request:
+            controller_of(node.config).serve(channel, request)
 
     channel = node.workerinput["alicebench"] = node.gateway.newchannel()
     channel.setcallback(answer)

@@ -3,11 +3,15 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from enum import Enum
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
 
 
 def plain(value: Any) -> Any:
@@ -39,6 +43,13 @@ def total(costs: Iterable[float | None]) -> float | None:
     """A sum that is unknown as soon as one of its parts is."""
     parts = list(costs)
     return None if None in parts else math.fsum(part for part in parts if part)
+
+
+def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for thing in things:
+        groups[key(thing)].append(thing)
+    return groups
 
 
 Text = Annotated[str, BeforeValidator(lambda value: plain(value) if isinstance(value, str) else value)]

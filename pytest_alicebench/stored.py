@@ -32,10 +32,7 @@ class StoredRun:
     @cached_property
     def report(self) -> Report:
         for _, content in self.files(lambda name: name == "report.json"):
-            try:
-                return Report.model_validate_json(content)
-            except ValidationError:
-                raise BadInput(f"{self.path}: cannot read its report; use the release that made it") from None
+            return Report.parse(content, self.path)
         raise BadInput(f"{self.path} has no report.json; finish that run with --alice-resume")
 
     def traces(self, bench: str | None = None) -> Iterator[Trace]:

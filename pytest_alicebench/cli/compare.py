@@ -70,7 +70,7 @@ def command(
     from pytest_alicebench.scoring.sides import counterpart
 
     def read(path: Path) -> Report:
-        return Report.inside(open_bundle(path / "bundle.tar.zst" if path.is_dir() else path, key=key))
+        return Report.inside(open_bundle(path, key=key))
 
     old = read(before)
     if after is None or (after == before and solver_a != solver_b):

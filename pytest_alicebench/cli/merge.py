@@ -2,14 +2,14 @@ from pathlib import Path
 
 import click
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+PATH = click.Path(exists=True, path_type=Path)
 
 
 @click.command()
-@click.argument("shards", nargs=-1, required=True, type=FILE)
+@click.argument("shards", nargs=-1, required=True, type=PATH)
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="A new folder for the whole run.")
-@click.option("--key", type=FILE, help="Accept only shards that this public key signed.")
-@click.option("--baseline", type=FILE, help="The baseline that the shards were gated on.")
+@click.option("--key", type=PATH, help="Accept only shards that this public key signed.")
+@click.option("--baseline", type=PATH, help="The baseline that the shards were gated on.")
 def command(shards: tuple[Path, ...], out: Path, key: Path | None, baseline: Path | None) -> None:
     """Verify the bundles of --alice-shard runs, decide their gates, and sign the whole.
 

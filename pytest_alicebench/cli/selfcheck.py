@@ -39,8 +39,8 @@ def command(expression: str | None, repeat: int, workers: str, pytest_args: tupl
     from pytest_alicebench.cli._runs import run_ungated
     from pytest_alicebench.folders import shipped
     from pytest_alicebench.names import TIERS
+    from pytest_alicebench.records import grouped
     from pytest_alicebench.report.text import printable
-    from pytest_alicebench.scoring.scores import grouped
 
     if not expression or set(re.findall(r"\w+", expression)).isdisjoint(TIERS):
         expression = f"({expression}) and full" if expression else "full"

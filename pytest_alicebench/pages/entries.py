@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pytest_alicebench.bundles import HOW_TO_TRUST
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.pages.scene import Brief
-from pytest_alicebench.scoring.scores import grouped
+from pytest_alicebench.records import grouped
 from pytest_alicebench.solvers import Identity
 from pytest_alicebench.stored import StoredRun
 

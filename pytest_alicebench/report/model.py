@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field
@@ -56,11 +57,15 @@ class Report(Record):
 
     @classmethod
     def inside(cls, bundle: Verified) -> Self:
+        return cls.parse(read_member(bundle, "report.json"), bundle.path)
+
+    @classmethod
+    def parse(cls, content: bytes, source: Path) -> Self:
         try:
-            return cls.model_validate_json(read_member(bundle, "report.json"))
+            return cls.model_validate_json(content)
         except ValueError:
             raise BadInput(
-                f"{bundle.path}: this release cannot read its report; upgrade, or run the benchmarks again"
+                f"{source}: this release cannot read its report; upgrade, or run the benchmarks again"
             ) from None
 
     @property

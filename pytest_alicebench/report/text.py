@@ -1,7 +1,9 @@
 """Figures and untrusted text, made fit to print."""
 
 import re
+from collections.abc import Collection
 
+MOST_NAMED = 5
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
@@ -13,23 +15,20 @@ def printable(text: str) -> str:
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
-    return (
-        f"${amount:.2g}"
-        if 1e-4 <= amount < 0.1
-        else f"${amount:.6f}"
-        if 0 < amount < 0.1
-        else f"${amount:,.2f}"
-    )
+    if 0 < amount < 0.1:
+        return f"${amount:.2g}" if amount >= 1e-4 else f"${amount:.6f}"
+    return f"${amount:,.2f}"
 
 
 def seconds(amount: float) -> str:
-    return (
-        f"{amount:.1f}s"
-        if amount < 120
-        else f"{amount / 60:.0f}m"
-        if amount < 7200
-        else f"{amount / 3600:.1f}h"
-    )
+    if amount < 120:
+        return f"{amount:.1f}s"
+    return f"{amount / 60:.0f}m" if amount < 7200 else f"{amount / 3600:.1f}h"
+
+
+def some(names: Collection[str]) -> str:
+    more = len(names) - MOST_NAMED
+    return ", ".join(list(names)[:MOST_NAMED]) + f" and {more} more" * (more > 0)
 
 
 def aligned(rows: list[list[str]]) -> list[str]:

@@ -76,6 +76,10 @@ class Benchmark(Record):
     def markers(self) -> set[str]:
         return {self.name, self.axis, self.group or self.axis}
 
+    @property
+    def tiered(self) -> bool:
+        return bool(self.tiny or self.small)
+
     def local_path(self) -> Path:
         if self.source.startswith("shipped:"):
             return shipped("fixtures", self.source.removeprefix("shipped:"))
@@ -100,7 +104,7 @@ class Benchmark(Record):
 
     def tiers(self, tasks: Sequence[Task]) -> Iterator[tuple[str, ...]]:
         """Each task's tiers. Ranking by a hash of the id is the same everywhere, in any file order."""
-        if self.tiny is None and self.small is None:
+        if not self.tiered:
             return (TIERS for _ in tasks)
         tiny = self.tiny or min(3, self.small or 3)
         small = max(tiny, self.small or 20)

@@ -13,7 +13,7 @@ from pytest_alicebench import config as configuration
 from pytest_alicebench import datasets, options, sandboxes
 from pytest_alicebench.errors import BadInput, NotRun
 from pytest_alicebench.names import MARKERS, TIERS
-from pytest_alicebench.run import experiment, link, shards
+from pytest_alicebench.run import link, shards
 from pytest_alicebench.run.benchmark import Benchmark
 from pytest_alicebench.run.items import PLACEHOLDER, Item, Loaded, cross
 from pytest_alicebench.run.nodes import item_of, replaces_solver
@@ -86,6 +86,8 @@ class Collector:
         tasks = [task for task in loaded.tasks if task is PLACEHOLDER or tiers[task.case.id] in wanted]
         solvers = self.solvers
         if bench.experiment and self.selection.names(bench):
+            from pytest_alicebench.run import experiment
+
             solvers = list(experiment.arms(solvers, self.settings))
         loaded.own_solver = any(solver.identity.kind in ("wrong", "stored") for solver in solvers)
         if replaces_solver(definition) and not loaded.own_solver:
@@ -143,12 +145,10 @@ class Collector:
             worker = Worker(self.config, self.settings, self.coordinator, planned)
             header = [*self.header(planned, dropped.values()), *worker.explain_inline()]
             proposal = propose(worker, self.benches.keys(), header)
+            worker.plan = proposal.plan.but(gates=self.coordinator.begin(worker.name, proposal))
             if self.settings.shard:
-                whole, proposal = set(proposal.node_ids), shards.narrow(proposal, *self.settings.shard)
-                others = whole.difference(proposal.node_ids)
+                others = set(proposal.node_ids) - set(shards.narrow(proposal, *self.settings.shard).node_ids)
                 items[:] = [node for node in items if node.nodeid not in others]
-            worker.plan = proposal.plan
-            self.coordinator.begin(worker.name, proposal)
             if "plan" in self.settings.flags:
                 items.clear()
         except BadInput as error:
@@ -162,7 +162,7 @@ class Collector:
             tier = f"tier {max((loaded.tier for loaded in running), key=TIERS.index)}"
             if all(self.selection.names_a_case(loaded.bench) for loaded in running):
                 tier = "the named cases"
-            elif self.selection.tier_implied:
+            elif self.selection.tier_implied and any(loaded.bench.tiered for loaded in running):
                 tier += " (implied: add `small` or `full` to -m for more)"
             solvers = dict.fromkeys(item.solver.identity.label for _, item in planned)
             yield f"alicebench: {len(planned)} items, {tier}, solver {', '.join(solvers)}"

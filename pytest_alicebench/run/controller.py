@@ -54,7 +54,7 @@ class Controller:
                     configuration.load(self.config.rootpath, options.overrides(self.config)),
                     workers=worker_count(self.config),
                     max_failures=option.maxfail or 0,
-                    dry=option.collectonly
+                    listing=option.collectonly
                     or option.setuponly
                     or option.showfixtures
                     or option.show_fixtures_per_test,

@@ -9,16 +9,19 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import TYPE_CHECKING
 
-from pytest_alicebench import bundles, datasets
+from pytest_alicebench import datasets
 from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import BadInput, Fault, NotRun
 from pytest_alicebench.records import Attempt, Data, Key, Record, Result, Trace
-from pytest_alicebench.run import economy, needs
-from pytest_alicebench.run.folder import RunFolder
-from pytest_alicebench.run.plan import Plan, Proposal
+from pytest_alicebench.run import needs
+from pytest_alicebench.run.plan import Gates, Plan, Proposal
 from pytest_alicebench.run.purse import Charge, Purse
 from pytest_alicebench.run.schedule import Schedule
+
+if TYPE_CHECKING:
+    from pytest_alicebench.run.folder import RunFolder
 
 
 class Claim(Record):
@@ -40,15 +43,15 @@ def contents(plan: Plan) -> dict[str, object]:
 
 
 class Coordinator:
-    folder: RunFolder
+    folder: "RunFolder"
     schedule: Schedule
     purse: Purse
 
-    def __init__(self, settings: Settings, *, workers: int, max_failures: int, dry: bool) -> None:
+    def __init__(self, settings: Settings, *, workers: int, max_failures: int, listing: bool) -> None:
         self.settings = settings
         self.workers = workers
         self.failures_left = max_failures or float("inf")
-        self.dry = dry or "plan" in settings.flags
+        self.listing = listing
         self.notices: list[str] = []
         self.activity = ""
         # Keeps the charges of a resumed run apart from the earlier ones.
@@ -75,22 +78,22 @@ class Coordinator:
         if failure := self.downloads[dataset]:
             raise NotRun(str(failure))
 
-    def begin(self, worker: str, proposal: Proposal) -> None:
+    def begin(self, worker: str, proposal: Proposal) -> Gates:
         """Accept the first worker's plan, and hold the others to it."""
+        from pytest_alicebench.run import admission  # Workers import this module too, and need none of that.
+
         with self.changed:
             if self.proposal is None:
-                if proposal.plan.items and not self.dry:
-                    self.notices = economy.permit(proposal.estimates, self.settings)
-                    bundles.signing_key()  # A bad key must not be found after the money is spent.
+                proposal = admission.amend(proposal, self.settings, listing=self.listing)
+                if proposal.plan.items and not (self.listing or "plan" in self.settings.flags):
                     self.schedule = Schedule(proposal, self.settings.concurrency, self.workers)
-                    folder = RunFolder(self.settings, proposal.plan)
-                    self.purse = Purse(self.settings, sum(charge.counted for charge in folder.all_charges()))
-                    self.folder = folder
+                    self.notices, self.purse, self.folder = admission.open_run(proposal, self.settings)
                 self.proposal = proposal
             elif contents(proposal.plan) != contents(self.proposal.plan):
                 raise BadInput(
                     f"worker {worker} read other benchmarks or data than the first; make them equal"
                 )
+            return self.proposal.plan.gates
 
     def offer(self, worker: str, benches: frozenset[str]) -> None:
         """Say which benchmarks the worker can run ahead. An empty set means that it takes no more."""

@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from alicebench_integrity import bundle
 from pytest_alicebench import bundles
-from pytest_alicebench.records import Result, Trace
+from pytest_alicebench.records import Result, Trace, grouped
 from pytest_alicebench.report import markdown
 from pytest_alicebench.report.model import Report
 from pytest_alicebench.report.text import dollars
@@ -17,7 +17,6 @@ from pytest_alicebench.run.benchmark import reader
 from pytest_alicebench.run.coordinator import Coordinator
 from pytest_alicebench.run.folder import RunFolder
 from pytest_alicebench.run.plan import Plan
-from pytest_alicebench.scoring.scores import grouped
 
 
 def finish(coordinator: Coordinator) -> Report:

@@ -12,12 +12,11 @@ from filelock import FileLock, Timeout
 
 from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import BadInput
-from pytest_alicebench.records import Attempt, Data, Key, Result, Trace, digest, total
+from pytest_alicebench.records import Attempt, Data, Key, Result, Trace, digest, grouped, total
 from pytest_alicebench.run import journal, provenance, resume
 from pytest_alicebench.run.journal import Place
 from pytest_alicebench.run.plan import Plan
 from pytest_alicebench.run.purse import Charge
-from pytest_alicebench.scoring.scores import grouped
 
 COST_FIELDS = {"solver": "cost_usd", "judge": "judge_cost_usd"}
 

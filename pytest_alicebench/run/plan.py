@@ -107,6 +107,8 @@ class Proposal(Record):
 
     plan: Plan
     node_ids: tuple[str, ...]
+    # Every benchmark that was found, selected or not.
+    collected: frozenset[str]
     # Indices of the items whose bodies must wait for pytest to reach them.
     inline: frozenset[int]
     # Benchmarks whose solvers work in a sandbox.

@@ -9,15 +9,13 @@ from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.judges.panel import self_judging
 from pytest_alicebench.names import AXES, MARKERS
-from pytest_alicebench.records import digest, plain, total
-from pytest_alicebench.run import gating
+from pytest_alicebench.records import digest, grouped, plain, total
 from pytest_alicebench.run.benchmark import Benchmark, reader
 from pytest_alicebench.run.economy import Estimate
 from pytest_alicebench.run.items import Item
 from pytest_alicebench.run.needs.agent import REMEDY
 from pytest_alicebench.run.plan import BenchPlan, Plan, Proposal
 from pytest_alicebench.run.worker import Worker
-from pytest_alicebench.scoring.scores import grouped
 from pytest_alicebench.solvers import Identity
 from pytest_alicebench.tasks.required import RequiredTask
 
@@ -67,7 +65,6 @@ def propose(worker: Worker, collected: Collection[str], header: Sequence[str]) -
     )
     if keys and not worker.config.option.collectonly:
         check_solvers(plan, settings)
-        plan = plan.but(gates=gating.prepare(plan, settings, collected))
     notes = [
         note
         for name, solver in solvers.items()
@@ -90,6 +87,7 @@ def propose(worker: Worker, collected: Collection[str], header: Sequence[str]) -
     return Proposal(
         plan=plan,
         node_ids=tuple(node.nodeid for node, _ in worker.planned),
+        collected=frozenset(collected),
         inline=frozenset(index for index, key in enumerate(keys) if key in worker.inline),
         sandboxed=frozenset(
             name for name, items in by_bench.items() if items[0].task.environment and items[0].task.tool_loop

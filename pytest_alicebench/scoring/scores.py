@@ -1,21 +1,19 @@
 """Scores per benchmark, axis and overall: successive weighted means, per solver."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median, stdev
-from typing import Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 from pydantic import Field
 
 from pytest_alicebench.names import AXES
-from pytest_alicebench.records import Record, Result, total
+from pytest_alicebench.records import Record, Result, grouped, total
 from pytest_alicebench.run.benchmark import Rung
 from pytest_alicebench.run.plan import BenchPlan, Plan
 from pytest_alicebench.scoring import stats
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 Level = Literal["bench", "axis", "overall"]
 USUAL_KS = (1, 2, 3, 5, 10, 100)
 
@@ -51,13 +49,6 @@ class Score(Record):
     @property
     def items(self) -> int:
         return self.solved + self.unsolved + self.error + self.not_run
-
-
-def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups = defaultdict(list)
-    for thing in things:
-        groups[key(thing)].append(thing)
-    return groups
 
 
 @dataclass

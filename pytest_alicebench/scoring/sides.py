@@ -1,16 +1,14 @@
 """The two sides of a comparison, and what sets them apart other than their solvers."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from pytest_alicebench.errors import BadInput
-from pytest_alicebench.records import Data, Result
+from pytest_alicebench.records import Data, Result, grouped
+from pytest_alicebench.report.text import some
 from pytest_alicebench.run.plan import ALL_CASES, BenchPlan, Plan
 from pytest_alicebench.run.provenance import Harness
-from pytest_alicebench.scoring.scores import grouped
-
-MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -44,11 +42,6 @@ def counterpart(solver: str, earlier: Plan) -> str:
         names = ", ".join(earlier.solvers)
         raise BadInput(f"the earlier run has the solvers {names}, but no {solver}; use one of their names")
     return next(iter(earlier.solvers))
-
-
-def some(names: Collection[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(list(names)[:MOST_NAMED]) + f" and {more} more" * (more > 0)
 
 
 def mismatches(before: Side, after: Side) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pytest_alicebench.scoring.scores import grouped
+from pytest_alicebench.records import grouped
 from pytest_alicebench.site.boards import Board
 from pytest_alicebench.site.runs import Entry
 

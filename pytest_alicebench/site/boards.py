@@ -6,9 +6,9 @@ from functools import cache
 from typing import NamedTuple
 
 from pytest_alicebench.names import AXES
-from pytest_alicebench.records import digest
+from pytest_alicebench.records import digest, grouped
 from pytest_alicebench.run.plan import BenchPlan
-from pytest_alicebench.scoring.scores import Level, Score, grouped, ladder
+from pytest_alicebench.scoring.scores import Level, Score, ladder
 from pytest_alicebench.site.runs import Entry
 
 LEVELS = ("overall", "axis", "bench")

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import get_args
 
 from pytest_alicebench.errors import BadInput
+from pytest_alicebench.records import grouped
 from pytest_alicebench.report import comparison, experiments
 from pytest_alicebench.report.text import printable
 from pytest_alicebench.run.benchmark import Rung
-from pytest_alicebench.scoring.scores import grouped
 from pytest_alicebench.site import attempts, benches, charts, exports, folder, gallery
 from pytest_alicebench.site.boards import all_boards, ladders
 from pytest_alicebench.site.pairs import all_pairs

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.pages.standings import FILE, Clip, Standings
-from pytest_alicebench.records import Result
+from pytest_alicebench.records import Result, grouped
 from pytest_alicebench.scoring.ratings import Rating
-from pytest_alicebench.scoring.scores import grouped
 from pytest_alicebench.site.attempts import files
 from pytest_alicebench.site.runs import Entry, Run
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 
+from pytest_alicebench.records import grouped
 from pytest_alicebench.scoring.experiments import Experiment, between
 from pytest_alicebench.scoring.paired import Comparison, compare, points
-from pytest_alicebench.scoring.scores import grouped
 from pytest_alicebench.site.boards import Board
 from pytest_alicebench.site.runs import Entry
 

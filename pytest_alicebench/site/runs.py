@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 
 from pytest_alicebench.errors import BadInput
-from pytest_alicebench.records import Key, Result
+from pytest_alicebench.records import Key, Result, grouped
 from pytest_alicebench.report.model import Report
-from pytest_alicebench.scoring.scores import Score, grouped
+from pytest_alicebench.scoring.scores import Score
 from pytest_alicebench.scoring.sides import Side
 from pytest_alicebench.solvers import Identity
 from pytest_alicebench.stored import StoredRun

@@ -9,9 +9,9 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from pytest_alicebench.honesty.rule import rates
 from pytest_alicebench.records import Attempt, Case, Record, Result, digest
+from pytest_alicebench.report.text import some
 from pytest_alicebench.rows import Ids, Row, read_rows
 from pytest_alicebench.sandboxes import Sandbox
-from pytest_alicebench.scoring.sides import some
 from pytest_alicebench.tasks import Task
 from pytest_alicebench.tasks.plain import filled
 

@@ -101,6 +101,12 @@ def test_artifacts_come_back_the_budget_holds_and_the_key_stays(project, hosts):
     assert not any((host.folder / name).exists() for host in hosts for name in ("home", "project/out"))
 
 
+def test_only_the_controller_needs_the_baseline_and_its_key(project, hosts):
+    before = project.pytest("-k", "c1")
+    run = finished(project, start(project, hosts, "-k", "c1", f"--alice-baseline={before.folder.name}"))
+    assert (run.status, run.report["gate"]["status"]) == (0, "passed"), run.output
+
+
 def test_a_host_is_lost_midway(project, hosts):
     process = start(project, hosts)
     wait_until(lambda: len(hosts[0].calls) >= 3)
