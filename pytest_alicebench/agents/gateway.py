@@ -33,6 +33,12 @@ if TYPE_CHECKING:
 HEADERS = ("anthropic-beta", "anthropic-version", "x-openai-internal-codex-responses-lite", "session-id")
 
 
+def variables(model: "Model", url: str, token: str, address: str = "BASE_URL") -> dict[str, str]:
+    """Those that lead the vendor's SDK to a gateway at this address."""
+    vendor, path = ("ANTHROPIC", "") if model.options.kind == "anthropic" else ("OPENAI", "/v1")
+    return {f"{vendor}_{address}": url + path, f"{vendor}_API_KEY": token}
+
+
 class Gateway:
     """Listens on the Unix socket `socket` for the holder of `token`. It may outlive many attempts."""
 
@@ -73,12 +79,11 @@ class Gateway:
                 return refusal(400, "no attempt is running")
             self.answering += 1
         try:
-            response = self.attend(request, api, work)
+            return self.attend(request, api, work)
         finally:
             with self.changed:
                 self.answering -= 1
                 self.changed.notify_all()
-        return response._replace(body=self.without_keys(response.body))
 
     def attend(self, request: Request, api: Api, work: Work) -> Response:
         """Every failure is a 400, which no client retries: the retrying has been done here."""
@@ -102,7 +107,7 @@ class Gateway:
         except Exception as error:
             if call and call.rejection:
                 work.setback = error
-                return refusal(400, call.rejection)
+                return refusal(400, self.without_keys(call.rejection))
             work.failure = work.failure or error
             return refusal(400, "the model cannot be called any more")
 

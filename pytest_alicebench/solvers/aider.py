@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from pytest_alicebench.agents import hosted
+from pytest_alicebench.agents import gateway, hosted
 from pytest_alicebench.agents.hosted import PATIENCE_S, PROGRAM, STATE, Brief, Launch
 from pytest_alicebench.agents.options import paragraphs
 from pytest_alicebench.errors import BadInput
@@ -48,12 +48,8 @@ class Aider(hosted.Hosted):
         if conventions := paragraphs(brief.system, self.options.instructions):
             files["CONVENTIONS.md"] = conventions
             argv.append(f"--read={STATE}/CONVENTIONS.md")
-        env = {
-            "HOME": STATE,
-            "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-            f"{dialect.upper()}_API_KEY": brief.token,
-            f"{dialect.upper()}_API_BASE": brief.url + "/v1" * (dialect == "openai"),
-        }
+        env = gateway.variables(self.model, brief.url, brief.token, address="API_BASE")
+        env |= {"HOME": STATE, "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
         return Launch(argv, env, files)
 
 

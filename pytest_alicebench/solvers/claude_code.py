@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING
 
-from pytest_alicebench.agents import hosted
+from pytest_alicebench.agents import gateway, hosted
 from pytest_alicebench.agents.hosted import PATIENCE_S, PROGRAM, STATE, Brief, Launch, Options
 from pytest_alicebench.solvers import Solver
 
@@ -23,8 +23,7 @@ class ClaudeCode(hosted.Hosted):
         argv += ["--no-session-persistence", "--disallowedTools=WebSearch,WebFetch"]
         argv += [f"--append-system-prompt={brief.system}"] if brief.system else []
         env = {
-            "ANTHROPIC_BASE_URL": brief.url,
-            "ANTHROPIC_API_KEY": brief.token,
+            **gateway.variables(self.model, brief.url, brief.token),
             # The gateway is silent until a reply is whole.
             **dict.fromkeys(TIMEOUTS, str(PATIENCE_S * 1000)),
             "API_FORCE_IDLE_TIMEOUT": "0",

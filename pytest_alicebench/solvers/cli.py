@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from pytest_alicebench.agents import hosted
+from pytest_alicebench.agents import gateway, hosted
 from pytest_alicebench.agents.hosted import STATE, Brief, Launch
 from pytest_alicebench.agents.luggage import carried
 from pytest_alicebench.agents.options import paragraphs
@@ -26,10 +26,7 @@ class Program(hosted.Hosted):
     options: Options
 
     def launch(self, brief: Brief, trial: "Trial") -> Launch:
-        vendor = "ANTHROPIC" if self.options.provider == "anthropic" else "OPENAI"
-        env = {
-            f"{vendor}_BASE_URL": brief.url + "/v1" * (vendor == "OPENAI"),
-            f"{vendor}_API_KEY": brief.token,
+        env = gateway.variables(self.model, brief.url, brief.token) | {
             "ALICEBENCH_MODEL": self.model.options.model,
             "ALICEBENCH_SYSTEM_FILE": f"{STATE}/system.md",
             "ALICEBENCH_SEED": str(trial.key.seed),

@@ -23,9 +23,9 @@ PATHS = {"messages": "/v1/messages", "chat": "/v1/chat/completions", "responses"
 
 
 class Client:
-    def __init__(self, api, root, stack):
+    def __init__(self, api, root, stack, **more):
         table = {"kind": "anthropic" if api == "messages" else "openai", "model": "m", "price": [2, 10]}
-        table |= {"max_tokens": 1000, "backoff_s": 0, "retries": 1}
+        table |= {"max_tokens": 1000, "backoff_s": 0, "retries": 1, **more}
         self.wallet = Wallet(Settings(root=root, judge="m", solvers={"m": table}), "test")
         [self.model] = self.wallet.judges
         self.api, self.gateway = api, stack.enter_context(closing(Gateway(self.model)))
@@ -48,7 +48,7 @@ class Client:
 def client(server, tmp_path):
     server.script = lambda request: responded(request, "hi") if "input" in request.body else "hi"
     with ExitStack() as stack:
-        yield lambda api: Client(api, tmp_path, stack)
+        yield lambda api, **more: Client(api, tmp_path, stack, **more)
 
 
 @pytest.mark.parametrize("stream", [True, False])
@@ -160,6 +160,12 @@ def test_a_rejection_counts_only_if_the_agent_never_gets_over_it_and_quotes_no_k
         agent.work.attempt()
     agent.ask()
     assert agent.work.attempt().text == "ok"
+
+
+def test_the_models_own_words_reach_the_agent_unchanged(client, server):
+    server.script = [said := "Edit benchmarks/not-needed.py"]
+    agent = client("chat", api_key="not-needed", headers={"X-Title": "My benchmarks"})
+    assert agent.ask().json()["choices"][0]["message"]["content"] == said
 
 
 WORDS = st.sampled_from(
