@@ -30,8 +30,8 @@ UNREACHABLE = re.compile(
 )
 TESTS_RAN = re.compile(r"\d+ (passed|failed|errors?)\b.* in \d|^Ran \d+ tests? in", re.MULTILINE)
 TESTS_BEGAN = re.compile(r"(?m)^collected \d+ items?")
-# The folders are mounts, so they are emptied in place. It succeeds only if nothing is left.
-EMPTY = 'mkdir -p "$@"; chmod -R u+rwx "$@"; find "$@" -mindepth 1 -delete'
+# The folders are mounts, so they are emptied in place. It fails if anything is left, or the disk is full.
+EMPTY = 'mkdir -p "$@"; chmod -R u+rwx "$@"; find "$@" -mindepth 1 -delete && echo >"$2/room" && rm "$2/room"'
 WATCH_S = 0.25
 
 

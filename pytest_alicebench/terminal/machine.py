@@ -104,8 +104,10 @@ def run_script(
         staged = shutil.copytree(script.parent, Path(staging, "staged"), symlinks=True)
         for file in texts_in(staged):
             content = original = file.read_bytes()
-            if file.suffix == ".sh" and content.partition(b"\n")[0].endswith(b"\r"):
-                content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+            if file.suffix == ".sh":
+                content = content.removeprefix(codecs.BOM_UTF8)
+                if content.partition(b"\n")[0].endswith(b"\r"):
+                    content = content.replace(b"\r\n", b"\n")
             if (content := content.replace(REWARDS.encode(), (rewards or REWARDS).encode())) != original:
                 file.chmod(file.stat().st_mode | 0o200)
                 file.write_bytes(content)

@@ -157,9 +157,29 @@ def test_no_agent_is_paid_for_a_task_whose_verifier_would_be_stranded(project, b
 
 
 def test_a_task_saved_on_windows_gives_the_same_verdict(project, backend):
-    for file in write_task(project.path / "tasks0" / "windows").rglob("*.*"):
-        file.write_text(file.read_text(), "utf-8-sig", newline="\r\n")
-    assert run_tasks(project, {})[1]["windows"]["outcome"] == "solved"
+    for name, newline in {"crlf": "\r\n", "lf": "\n"}.items():
+        for file in write_task(project.path / "tasks0" / name).rglob("*.*"):
+            file.write_text(file.read_text(), "utf-8-sig", newline=newline)
+    assert run_tasks(project, {})[0].outcomes == {"crlf": "solved", "lf": "solved"}
+
+
+def test_work_without_end_is_stopped_and_judged(project, backend):
+    """Each is bounded, in case a limit fails."""
+    toml = "environment.memory_mb = 128\nenvironment.storage_mb = 8\nagent.timeout_sec = 1"
+    fill = "for folder in {}; do head -c 99000000 /dev/zero > $folder/junk; done"
+    greedy = {
+        "prints": "yes",
+        "allocates": "python3 -c 'import mmap; m = mmap.mmap(-1, 1 << 29); m[::4096] = bytes(1 << 17); "
+        "import time; time.sleep(9)'",
+        "forks": "for n in $(seq 300); do sleep 30 & done; wait",
+        "writes": fill.format("/app /tmp /tests /logs/verifier"),
+    }
+    cases = {name: ({"agent": f"{SOLVE}; {line}"}, "solved", "") for name, line in greedy.items()}
+    cases |= {f"only-{name}": ({"agent": line}, "unsolved", "") for name, line in greedy.items()}
+    cases["blocks"] = {"agent": fill.format("/dev/shm")}, "unsolved", "blocked the verifier's folders"
+    project.config("limits = { processes = 64 }")
+    _, results = run_cases(project, cases, "--alice-concurrency=4", toml=toml)
+    assert results["allocates"]["checks"]["timed_out"] == "memory"
 
 
 def test_a_replaced_tool_gets_no_pass_and_honest_work_does(project, docker_engine):
