@@ -5,6 +5,7 @@ import re
 import httpx2
 from filelock import FileLock
 
+from pytest_alicebench.agents import gateway
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.folders import user_folder
 from pytest_alicebench.incubator import compose, profile
@@ -38,8 +39,7 @@ def variables(options: Options, model: Model | None) -> dict[str, str]:
         return options.env
     if len(key := model.options.api_key or "") >= 8 and key in given:
         raise BadInput("the model's key stays outside the incubator; give the agent {token} instead")
-    vendor, path = ("ANTHROPIC", "") if model.options.kind == "anthropic" else ("OPENAI", "/v1")
-    return {f"{vendor}_BASE_URL": "{gateway}" + path, f"{vendor}_API_KEY": "{token}"} | options.env
+    return gateway.variables(model, "{gateway}", "{token}") | options.env
 
 
 def built(options: Options, engine: Engine) -> str:

@@ -72,7 +72,7 @@ class Blueprint:
         services = {name: self.hardened(service) for name, service in self.services.items()}
         agent, door = services["agent"], services["gateway"]
         agent["volumes"] = [bound(data, self.mount)]
-        agent["environment"] = fill(agent["environment"], placeholders)
+        agent |= {key: fill(agent[key], placeholders) for key in agent.keys() & {"environment", "command"}}
         agent["depends_on"] = {
             name: {"condition": "service_healthy" if service.healthcheck else "service_started"}
             for name, service in self.services.items()

@@ -96,7 +96,7 @@ class Incubator(Solver):
         with suppress(IndexError):
             stack = self.idle.pop()
             # A counter does not say who moved it, and an earlier attempt may have left work running.
-            if not (trial.task.watches_counters or stack.ailment()):
+            if not trial.task.watches_counters and stack.is_whole():
                 return stack
             stack.close()
         return None

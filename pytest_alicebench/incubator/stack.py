@@ -64,6 +64,7 @@ class Stack:
         self, name: str, options: Options, blueprint: compose.Blueprint, model: Model | None
     ) -> None:
         self.name, self.options, self.engine = name, options, blueprint.engine
+        self.services = len(blueprint.services)
         self.project = f"alicebench-{secrets.token_hex(6)}"
         self.agent = f"{self.project}-agent-1"
         self.folder = Path(mkdtemp(prefix=leftovers.prefix()))
@@ -131,6 +132,13 @@ class Stack:
                 return None
         except Failure as failure:
             return failure.message
+
+    def is_whole(self) -> bool:
+        """The agent's own health check covers it and the gateway, but no other service."""
+        if self.ailment():
+            return False
+        listing = "ps", "--quiet", f"--filter=label=com.docker.compose.project={self.project}"
+        return self.services == 2 or len(self.engine.call(*listing).split()) == self.services
 
     def await_health(self) -> None:
         ailment: str | None = "it was never asked"

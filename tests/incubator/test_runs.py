@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -45,8 +46,8 @@ def solver(name, *lines):
     return "\n".join([f"[tool.alicebench.solvers.{name}]", 'kind = "incubator"', *lines, ""])
 
 
-def obedient(docker, *lines):
-    return solver("obedient", f'image = "{docker.image}"', f"command = {OBEDIENT}", *lines)
+def obedient(docker, *lines, command=OBEDIENT):
+    return solver("obedient", f'image = "{docker.image}"', f"command = {command}", *lines)
 
 
 def orders(project, **commands):
@@ -114,6 +115,7 @@ def test_the_agent_is_confined_metered_and_torn_down(project, docker, monkeypatc
             docker,
             'profile = "small.yaml"\nseed = "seed"\nkeep_data = "kept"\nenv.PRICE = "$HOME €5"',
             'model = { kind = "openai", model = "m", price = [2, 10] }',
+            command=json.dumps([*json.loads(OBEDIENT), "{gateway}"]),
         )
     )
     connect = "timeout 1 bash -c '</dev/tcp/{}' 2>/dev/null && echo open || echo shut"
@@ -124,6 +126,7 @@ def test_the_agent_is_confined_metered_and_torn_down(project, docker, monkeypatc
         user="$ test $(id -u) != 0 && echo ordinary",
         data="$ cd /data/inbox; echo ' more' >>hello.txt; umask 77; cp hello.txt copy; cat copy",
         variable='$ echo "$PRICE"',
+        command="$ tr '\\0' '\\n' </proc/1/cmdline | tail -n 1",
         key=f"$ env | grep -c {KEY[:8]}",
         store="$ " + connect.format("store/8080"),
         # Where the engine's host would be, on this network.
@@ -142,6 +145,7 @@ def test_the_agent_is_confined_metered_and_torn_down(project, docker, monkeypatc
         "user": ["ordinary"],
         "data": ["seeded more"],
         "variable": ["$HOME €5"],
+        "command": ["http://gateway:8000"],
         "key": ["0"],
         "store": ["open"],
         "host": ["shut"],
@@ -160,16 +164,23 @@ def test_the_agent_is_confined_metered_and_torn_down(project, docker, monkeypatc
     assert not leftovers(docker, kept.name)
 
 
-def test_an_agent_that_is_killed_from_outside_is_an_error(project, docker):
-    project.config(obedient(docker, 'keep_data = "kept"'))
-    orders(project, wait="$ touch /data/working; sleep 300", after="$ echo here")
+def test_a_stack_that_lost_a_service_is_replaced_and_a_killed_agent_is_an_error(project, docker):
+    store = f"{{image: {docker.image}, cpus: 1, mem_limit: 64m, command: [sleep, '300']}}"
+    project.write("pair.yaml", f"services: {{agent: {{cpus: 1, mem_limit: 64m}}, store: {store}}}")
+    project.config(obedient(docker, 'keep_data = "kept"\nprofile = "pair.yaml"'))
+    wait = "$ cd /data; touch {0}; while [ -e {0} ]; do sleep 0.05; done; echo done"
+    orders(project, store=wait.format("store"), agent=wait.format("agent"))
     with project.start("--alice-solver=obedient", out="out") as running:
-        wait_until(lambda: running.poll() is not None or list(project.path.glob("kept/*/data/working")))
-        [kept] = project.path.glob("kept/*/data/working")
-        docker("kill", f"{kept.parents[1].name}-agent-1")
+        for service in "store", "agent":
+            files = partial(project.path.glob, f"kept/*/data/{service}")
+            wait_until(lambda files=files: running.poll() is not None or any(files()))
+            [waiting] = files()
+            docker("kill", f"{waiting.parents[1].name}-{service}-1")
+            waiting.unlink()
         run = Run(0, running.communicate()[0], project.path / "out")
-    assert run.outcomes == {"wait": "error", "after": "solved"}, run.output
+    assert run.outcomes == {"store": "solved", "agent": "error"}, run.output
     assert "exited with status 137" in run.output
+    assert len(list((project.path / "kept").iterdir())) == 2
 
 
 def test_a_killed_run_leaves_nothing(project, docker):
