@@ -26,13 +26,13 @@ from pytest_alicebench.incubator import compose
 from pytest_alicebench.incubator.options import Options
 from pytest_alicebench.sandboxes import leftovers
 from pytest_alicebench.sandboxes.engine import ANSWER_S
+from pytest_alicebench.sandboxes.shell import KILLED
 from pytest_alicebench.solvers.http import HEALTH_TIMEOUT_S
 from pytest_alicebench.solvers.model import Model
 from pytest_alicebench.solvers.replies import fill
 
 SHOWN = 200
 DYING_S, LATE_S = 10, 2
-KILLED = 137
 # Tears the stack down when its input closes, which happens however this process ends. The first line
 # says that `up` has returned. Without it, `up` may still be making containers.
 UNDERTAKER = """

@@ -17,7 +17,7 @@ from typing import Any
 from pytest_alicebench.errors import Fault, NotRun
 from pytest_alicebench.records import Data
 from pytest_alicebench.sandboxes import Backend, Environment, Limits, Sandbox, packages, view
-from pytest_alicebench.sandboxes.shell import SYSTEM_PATH, Ending, ShellSandbox
+from pytest_alicebench.sandboxes.shell import KILLED, STARVED, SYSTEM_PATH, Ending, ShellSandbox
 from pytest_alicebench.sandboxes.spawn import GRACE_S, finish, share, spawn
 from pytest_alicebench.sandboxes.streams import Capture, exchange
 from pytest_alicebench.sandboxes.supervisor import FIRST_LABEL, RLIMIT_LOCKS
@@ -116,6 +116,7 @@ class LiveSandbox(ShellSandbox):
         self, argv: Sequence[str], stdin: bytes, timeout: float, env: Mapping[str, str], capture: Capture
     ) -> Ending:
         request = _request(argv, env, self.environment.limits, timeout)
+        kills = _memory_kills()
         try:
             with ExitStack() as stack:
                 (their_input, feed), (output, their_output) = os.pipe(), os.pipe()
@@ -137,6 +138,8 @@ class LiveSandbox(ShellSandbox):
             raise Fault(f"the sandbox ended during a command: {self._last_words or 'it was closed'}")
         limit: Any
         exit_code, _, limit = answer.partition(" ")
+        if int(exit_code) == KILLED and not limit and _memory_kills() > kills:
+            raise Fault(STARVED)
         return Ending(int(exit_code), limit or None)
 
     def interrupt(self) -> None:
@@ -149,6 +152,11 @@ class LiveSandbox(ShellSandbox):
                 with self._control, suppress(OSError):
                     self._control.shutdown(socket.SHUT_RDWR)
                 self._last_words = finish(self._process)
+
+
+def _memory_kills() -> int:
+    """How many processes the kernel has killed for memory. It knows nothing of our limit."""
+    return int(Path("/proc/vmstat").read_bytes().partition(b"oom_kill ")[2].partition(b"\n")[0] or 0)
 
 
 def _rlimits(limits: Limits) -> dict[int, int]:

@@ -20,7 +20,7 @@ from typing import NamedTuple
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.sandboxes import Environment, Limit
 from pytest_alicebench.sandboxes.engine import ANSWER_S, Engine
-from pytest_alicebench.sandboxes.shell import Ending, ShellSandbox
+from pytest_alicebench.sandboxes.shell import STARVED, Ending, ShellSandbox
 from pytest_alicebench.sandboxes.streams import Capture
 
 KEEPER_GROUP = 65533
@@ -43,6 +43,9 @@ survey() {
         printf '%s\\n' "${process#/proc/} ${label:-unlimited} ${stat##*) }"
     done
 }"""
+PEAK = """for file in /sys/fs/cgroup/memory.peak /sys/fs/cgroup/memory/memory.max_usage_in_bytes; do
+    read -r bytes <"$file" && echo "$bytes"
+done"""
 ENTER = """cd "$1" 2>/dev/null || { chmod u+rwx "$1" && cd "$1"; } || exit 126
 { echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
 shift
@@ -129,6 +132,8 @@ class Container(ShellSandbox):
         if not limit and after.memory_kills > before.memory_kills:
             limit = "memory"
             self._stop(label)
+        if limit == "memory" and self._was_starved():
+            raise Fault(STARVED)
         return Ending(client.returncode, limit)
 
     def _watch(
@@ -167,6 +172,11 @@ class Container(ShellSandbox):
             due = time.monotonic() + max(0.1, min(elapsed / 10, 1, timeout - elapsed))
         client.wait()
         return limit
+
+    def _was_starved(self) -> bool:
+        """The kernel counts a kill alike whether the container or the machine was full."""
+        peak = self._ask(PEAK).strip()
+        return peak.isdigit() and int(peak) < 0.9 * (self.environment.limits.memory_mb << 20)
 
     def _family(self, label: int, survey: Survey) -> list[Process]:
         """A command's descendants, and any process that lowered its label to hide."""

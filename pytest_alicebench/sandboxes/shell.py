@@ -16,6 +16,8 @@ from pytest_alicebench.sandboxes.streams import Capture
 
 READ_LIMIT = 256 << 20
 TRANSFER_S = 60
+KILLED = 137
+STARVED = "the machine ran out of memory before the sandbox's limit; lower --alice-concurrency, or free some"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
 # Files move through commands, so a path or a link means only what it means inside.

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -68,6 +69,28 @@ def test_capabilities_and_cores_are_as_granted(opened, docker_engine):
     sandbox = opened(writable_root=True, capabilities=("CHOWN",), cpus=1)
     assert sandbox.run("touch /new && chown daemon /new").exit_code == 0
     assert docker_engine("inspect", "--format", "{{.HostConfig.NanoCpus}}", sandbox.name) == str(10**9)
+
+
+HOARD = ["python", "-c", "b'x' * (1 << 28)"]
+
+
+def test_a_kill_below_the_limit_is_the_machines_fault(opened, docker_engine):
+    sandbox = opened(memory_mb=1024)
+    docker_engine("update", "--memory=64m", "--memory-swap=64m", sandbox.name)
+    with pytest.raises(Fault, match="the machine ran out of memory"):
+        sandbox.run(HOARD)
+
+
+def test_so_is_a_kill_under_bubblewrap_while_the_kernel_frees_memory(opened):
+    """A container gives the kernel its reason to kill, which no test may give the whole machine."""
+    with closing(choose("bwrap").open(Environment())) as light, ThreadPoolExecutor() as pool:
+        light.run("mkfifo started go")
+        victim = pool.submit(light.run, "echo >started; cat go; kill -KILL $$")
+        light.run("cat started")
+        assert opened(memory_mb=64).run(HOARD).limit == "memory"
+        light.run("echo >go")
+        with pytest.raises(Fault, match="the machine ran out of memory"):
+            victim.result()
 
 
 def test_a_granted_network_is_switched_on_a_live_container(backend, docker_engine, monkeypatch):
