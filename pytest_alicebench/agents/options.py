@@ -7,8 +7,10 @@ from pydantic import BeforeValidator, Field
 
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.records import Case, Record, digest
+from pytest_alicebench.rows import read_text
 
 if TYPE_CHECKING:
+    from pytest_alicebench.solvers import Solver
     from pytest_alicebench.tasks import Task
 
 TIME_LIMIT_S = 1800
@@ -31,14 +33,7 @@ class Instructions(Record):
 
 
 def loaded(file: Any) -> Any:
-    if not isinstance(file, Path):
-        return file
-    try:
-        return Instructions(name=file.name, text=file.read_text("utf-8-sig"))
-    except OSError as error:
-        raise ValueError(f"cannot read {file} ({error.strerror}); name a file of the project") from None
-    except UnicodeDecodeError:
-        raise ValueError(f"{file} is not UTF-8; save it as UTF-8") from None
+    return Instructions(name=file.name, text=read_text(file)) if isinstance(file, Path) else file
 
 
 def paragraphs(*texts: str) -> str:
@@ -99,3 +94,13 @@ def allowed_seconds(options: Any, task: "Task") -> float:
     """For the user's own program or service: its `timeout_s` if it was set, else the task's limit."""
     own: float = options.timeout_s
     return own if "timeout_s" in options.model_fields_set else task.time_limit_s or own
+
+
+def changed_time(solver: "Solver", task: "Task") -> dict[str, float]:
+    """The solver's own time limit, by name, if it takes the place of one that the task sets."""
+    if not (task.time_limit_s and (options := getattr(solver, "options", None))):
+        return {}
+    # Where there are both, `timeout_s` is for one call to the model.
+    key = "time_limit_s" if hasattr(options, "time_limit_s") else "timeout_s"
+    own = getattr(options, key) if key in getattr(options, "model_fields_set", ()) else None
+    return {f"{key} of {solver.identity.name}": own} if own and own != task.time_limit_s else {}

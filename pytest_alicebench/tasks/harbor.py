@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, ClassVar
 from pytest_alicebench import flags
 from pytest_alicebench.errors import BadInput, Fault, NotRun
 from pytest_alicebench.records import Attempt, Case, Result, digest
+from pytest_alicebench.rows import read_text, read_toml
 from pytest_alicebench.sandboxes import Completed, Environment, Sandbox
 from pytest_alicebench.solvers import FREE
 from pytest_alicebench.tasks import Task
 from pytest_alicebench.terminal import machine
 from pytest_alicebench.terminal.consent import Options as Options
 from pytest_alicebench.terminal.consent import how_to_allow
-from pytest_alicebench.terminal.spec import Mistakes, Spec, load, text_of
+from pytest_alicebench.terminal.spec import Mistakes, Spec
 
 if TYPE_CHECKING:
     from pytest_alicebench.run.trial import Trial
@@ -111,8 +112,8 @@ class TerminalTask(Task):
 
     def wrong_attempts(self) -> Mapping[str, Attempt]:
         file, attempts = self.folder / "wrong.toml", {}
-        for name, edits in load(file, Mistakes).root.items() if file.exists() else ():
-            script = text_of(self.folder / "solution" / "solve.sh")
+        for name, edits in read_toml(file).parse(Mistakes).root.items() if file.exists() else ():
+            script = read_text(self.folder / "solution" / "solve.sh")
             for old, new in edits.items():
                 if old not in script:
                     raise BadInput(f"{file}, [{name}]: solve.sh does not contain {old!r}; quote it exactly")
@@ -163,12 +164,12 @@ def read(path: Path, options: Options) -> Iterator[TerminalTask]:
     if not path.is_dir():
         raise BadInput(f"{path} is a file; give a task's folder, or a folder of tasks")
     for folder in folders(path.resolve()):
-        hashed, spec = digest(dict(contents(folder))), load(folder / "task.toml", Spec)
+        hashed, spec = digest(dict(contents(folder))), read_toml(folder / "task.toml").parse(Spec)
         # A task that we refuse may keep its instruction and tests elsewhere.
         refused = any(spec.lacking(folder))
         if not (refused or spec.portable or spec.environment.docker_image):
-            text_of(folder / "environment" / "Dockerfile")
-        prompt = "" if refused else CANARY.sub("", text_of(folder / "instruction.md"))
+            read_text(folder / "environment" / "Dockerfile")
+        prompt = "" if refused else CANARY.sub("", read_text(folder / "instruction.md"))
         yield TerminalTask(
             case=Case(id=folder.name, prompt=prompt),
             digest=hashed,
@@ -180,7 +181,7 @@ def read(path: Path, options: Options) -> Iterator[TerminalTask]:
             folder=folder,
             spec=spec,
             options=options,
-            verifier_script="" if refused else text_of(folder / "tests" / "test.sh"),
+            verifier_script="" if refused else read_text(folder / "tests" / "test.sh"),
         )
 
 

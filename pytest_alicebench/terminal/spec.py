@@ -1,16 +1,13 @@
 """task.toml, and the features of it that we lack."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel
 
-from pytest_alicebench.errors import BadInput
 from pytest_alicebench.records import Record
-from pytest_alicebench.rows import Model, Row
 
 NetworkMode = Literal["public", "no-network", "allowlist"]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -125,19 +122,3 @@ def _undeclared(table: BaseModel, prefix: str) -> Iterator[str]:
             yield from _undeclared(value, f"{prefix}{name}.")
         elif value not in (None, False, "", []) and name not in type(table).model_fields:
             yield prefix + name
-
-
-def text_of(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}; a Harbor task needs this file") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"{path}: this is not UTF-8 text; save the file as UTF-8") from None
-
-
-def load(path: Path, model: type[Model]) -> Model:
-    try:
-        return Row(tomllib.loads(text_of(path)), str(path)).parse(model)
-    except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{path}: invalid TOML: {error}; correct it") from None

@@ -139,7 +139,7 @@ def test_the_briefing_reaches_the_model_and_is_attested(project, server):
 @pytest.mark.parametrize(
     ("settings", "status", "message"),
     [
-        ('instructions_file = "GONE.md"', 4, "GONE.md (No such file or directory)"),
+        ('instructions_file = "GONE.md"', 4, "GONE.md: no such file"),
         ("max_cost_usd = 1", 4, "has max_cost_usd but no known price"),
         ("price = [100, 100]\nmax_steps = 37", 4, " 37 "),
     ],

@@ -76,9 +76,9 @@ def test_a_feature_that_we_lack_is_named(tmp_path, toml, name):
         ("task.toml", b"[agent\n", r"task.toml: invalid TOML.*line 1"),
         ("task.toml", b'environment.memory = "lots"', "'environment.memory' is wrong"),
         ("task.toml", b"agent.timeout_sec = -1", "'agent.timeout_sec' is wrong"),
-        ("task.toml", b"", "Dockerfile: No such file"),
-        ("instruction.md", b"caf\xe9", "instruction.md: this is not UTF-8"),
-        ("tests/test.sh", None, "test.sh: No such file"),
+        ("task.toml", b"", "Dockerfile: no such file"),
+        ("instruction.md", b"caf\xe9", "instruction.md, line 1: this is not UTF-8"),
+        ("tests/test.sh", None, "test.sh: no such file"),
     ],
 )
 def test_a_broken_task_gets_one_clear_message(tmp_path, name, content, message):
