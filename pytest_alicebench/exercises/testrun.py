@@ -33,6 +33,8 @@ class TestRun(NamedTuple):
 
 
 def run_tests(task: Exercise, solution: Mapping[str, str], trial: "Trial") -> TestRun:
+    if solution == task.example and task.digest in EXAMPLES:
+        return EXAMPLES[task.digest]
     language, files = LANGUAGES[task.language], {**task.visible, **task.tests}
     if language.disabled:
         pattern = re.compile(language.disabled.encode())
@@ -67,9 +69,8 @@ def build_cache(task: Exercise, warm_up: str, trial: "Trial") -> bytes:
 
 def tests_to_pass(task: Exercise, trial: "Trial") -> int:
     """How many tests the exercise's own example passes. If it fails here, no solver could be blamed."""
-    if task.digest not in EXAMPLES:
-        EXAMPLES[task.digest] = run_tests(task, task.example, trial)
-    if (run := EXAMPLES[task.digest]).failure:
+    run = EXAMPLES[task.digest] = run_tests(task, task.example, trial)
+    if run.failure:
         remedy = LANGUAGES[task.language].remedy.format(libraries=toolchains.libraries(task.language))
         complaints = re.findall(r"(?im)^.*(?:error|not found|cannot).*", run.output) or [run.failure]
         cause = complaints[0].strip()[:100]
