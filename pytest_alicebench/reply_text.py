@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 TAG = "think|thinking|reasoning"
 THOUGHTS = re.compile(rf"(?:\s*<({TAG})>.*?(?:</\1>|\Z))*", re.IGNORECASE | re.DOTALL)
-# Some servers leave out the start. A tag that is quoted, indented or added by a diff belongs to code.
-STRAY_END = re.compile(rf"""(?im)^(?:[^ \t+\n].*| ?)</(?:{TAG})>(?!["'\\)]|`[^`])""")
+START = re.compile(rf"(?i)<(?:{TAG})>")
+# A tag that is quoted, indented or added by a diff belongs to code.
+END = re.compile(rf"""(?im)^(?:[^ \t+\n].*| ?)(</(?:{TAG})>)(?!["'\\)]|`[^`])""")
 OPENING = re.compile(r"(?P<indent> *+)(?P<prose>[^`\n]{0,200}[:.] ?)?(?P<fence>`{3,}+|~{3,}+)(?P<info>[^`]*)")
 
 
@@ -28,7 +29,15 @@ def spoken(reply: str) -> str:
     text = reply.removeprefix("\ufeff")
     if text.count("\r\n") == text.count("\n"):
         text = text.replace("\r\n", "\n")
-    return STRAY_END.split(THOUGHTS.sub("", text, count=1))[-1]
+    text = THOUGHTS.sub("", text, count=1)
+    said, position = [], 0
+    for end in END.finditer(text):
+        if start := START.search(text, position, end.start(1)):
+            said.append(text[position : start.start()])
+        else:  # Some servers leave out the start, and then all that came before was reasoning.
+            said.clear()
+        position = end.end()
+    return "".join([*said, text[position:]])
 
 
 def blocks(text: str) -> Iterator[Block]:
