@@ -165,6 +165,10 @@ def check(spec: Spec, tests: tuple[HiddenTest, ...], solution: Tree) -> None:
             )
     if not spec.weaknesses and not (tests and changed(spec.files, solution)):
         raise ValueError("a task needs `weaknesses`, or else a `solution` and a `def test_...`; add them")
+    if others := [path for path in changed(spec.files, solution) if not path.endswith(".py")]:
+        raise ValueError(
+            f"the solution changes {others[0]}, but a reply can hold only .py files; make it one"
+        )
     if hidden := [path for path in solution if answers.is_test(path) and not spec.weaknesses]:
         raise ValueError(f"{hidden[0]} is named like a test; rename it, or make it the `reproduction`")
 

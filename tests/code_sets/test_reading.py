@@ -41,11 +41,12 @@ def test_the_digest_follows_the_tests_but_not_the_wrong_solutions(tmp_path):
         (GOOD + "guard = 'class TestIt: ...'", "would never run"),
         (GOOD + "wrong.a = { old = 'y', new = '' }", "wrong.a, edit 1: `old` occurs 0 times"),
         (GOOD + "files.'../x.py' = ''", "files"),
+        (GOOD + "files.'a.sql' = ''", "the solution changes a.sql"),
         (GOOD + "weaknesses.'a.py' = [89]", "must be among the files"),
         (GOOD.replace("test_x", "check_x"), "a task needs"),
         (GOOD + "#" * 2**24, "16 MB"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_task_gets_one_clear_message(tmp_path, text, message):
     with pytest.raises(BadInput, match=r"one\.toml") as caught:
