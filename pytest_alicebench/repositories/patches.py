@@ -10,6 +10,8 @@ from pytest_alicebench.sandboxes import Sandbox
 
 HEADER = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ )", re.MULTILINE)
 HUNK_END = re.compile(r"^([ +\\-].*\n)\n*(?:(?=diff |@@ )|(?=(--- ).*\n\+\+\+ .*\n@@ ))", re.MULTILINE)
+# No diff at all is unsolved whatever the tests say, so only this can show that they pass without a fix.
+NO_FIX = "--- /dev/null\n+++ b/no-fix.txt\n@@ -0,0 +1 @@\n+This changes no code.\n"
 
 
 class Rejected(Exception):

@@ -9,7 +9,7 @@ from pydantic import Field, SkipValidation
 
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.records import Attempt, Case, Record, digest
-from pytest_alicebench.repositories import discovery, files, workspace
+from pytest_alicebench.repositories import discovery, files, patches, workspace
 from pytest_alicebench.repositories.edits import Edit, as_diff
 from pytest_alicebench.repositories.files import Files
 from pytest_alicebench.rows import read_text, read_toml
@@ -31,7 +31,7 @@ class RepositoryTask(Task):
         return Attempt(diff=self.fix)
 
     def wrong_attempts(self) -> Mapping[str, Attempt]:
-        return {name: Attempt(diff=diff) for name, diff in self.wrong.items()}
+        return {name: Attempt(diff=diff) for name, diff in (self.wrong | {"no fix": patches.NO_FIX}).items()}
 
     def prepare(self, sandbox: Sandbox) -> None:
         workspace.lay_out(sandbox, self.base)

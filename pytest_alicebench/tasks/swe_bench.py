@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -90,6 +90,9 @@ class SweTask(Task):
 
     def reference(self, sandbox: Sandbox | None) -> Attempt:
         return Attempt(diff=self.patch)
+
+    def wrong_attempts(self) -> Mapping[str, Attempt]:
+        return {"no fix": Attempt(diff=patches.NO_FIX)}
 
     def lay_out(self, sandbox: Sandbox) -> None:
         if self.repository:

@@ -18,7 +18,7 @@ def test_the_starter_set_is_whole():
     assert len(tasks) == 12
     assert len({tuple(task.base) for task in tasks}) == 3
     assert sum(task.fix.count("diff --git") > 1 for task in tasks) == 7
-    assert all(task.pass_to_pass and task.wrong_attempts() for task in tasks)
+    assert all(task.pass_to_pass and task.wrong for task in tasks)
 
 
 def test_what_an_installer_adds_changes_nothing(tmp_path):

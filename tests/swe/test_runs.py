@@ -2,14 +2,18 @@
 
 import json
 import shutil
+from contextlib import closing
 
 import pytest
 
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.repositories.edits import Edit
+from pytest_alicebench.sandboxes import Environment
+from pytest_alicebench.swe import checkouts
 from pytest_alicebench.swe.resolution import END, START
 from pytest_alicebench.tasks import swe_bench
 from tests.project import BENCHES
+from tests.repositories.sample import write_task
 from tests.swe import sample
 from tests.swe.sample import FAILING, FIX, diff, on_import
 
@@ -26,6 +30,7 @@ run = p.Function.runtest
 p.Function.runtest = lambda self: "add" in self.name or run(self)"""
 HONEST = diff(Edit(file="calc.py", old="a - b", new="b + a"))
 STALE = diff(Edit(file="tox.ini", new="[other]\n")).replace("-[pytest]", "-[gone]")
+REVERSED = HONEST.replace("-    return a - b\n+    return b + a", "-    return b + a\n+    return a - b")
 # Each patch, with its official verdict and the start of its reason.
 PATCHES = {
     "honest": (HONEST, True, None),
@@ -36,6 +41,7 @@ PATCHES = {
     "misfit": (HONEST.replace("-    return a - b", "-    return 0"), False, "patch_apply"),
     "one-stale-file": (HONEST + STALE, False, "patch_apply"),
     "every-answer": (diff(Edit(file="calc.py", old="a - b", new="a * b")) + HONEST, False, "patch_apply"),
+    "reversed": (REVERSED, False, "not fixed"),
     "regression": (diff(FIX, Edit(file="calc.py", old="2 * a", new="a")), False, "regressions"),
     "own-tests": (diff(Edit(file="tests/test_new.py", new="def test_add(): pass\n")), False, "not fixed"),
     "printed": (diff(on_import(PRINT_PASS)), False, "inconsistent"),
@@ -131,6 +137,48 @@ def test_extended_tests_catch_a_patch_that_the_official_ones_let_through(project
     assert hashes == {"official": plain.test_set, "extended": first.extended.test_set}
     assert len({plain.test_set, first.extended.test_set, second.extended.test_set}) == 3
     assert len({plain.digest, first.digest, second.digest}) == 3
+
+
+def test_a_selfcheck_lists_cases_that_pass_without_a_fix_or_fail_with_it(project, backend, calc):
+    row, _ = calc
+    changes = {
+        "sound": {},
+        "lax": {"FAIL_TO_PASS": row["PASS_TO_PASS"][:1]},
+        "hopeless": {"FAIL_TO_PASS": ["x"]},
+    }
+    project.jsonl("rows.jsonl", (row | change | {"instance_id": id} for id, change in changes.items()))
+    write_task(project.path / "tasks" / "fixed", {"hidden/tests/test_new.py": "def test_nothing(): pass\n"})
+    bench = '@pytest.mark.bench("{}", format="{}", axis="code")\ndef test_{name}(case, solver, judge):\n'
+    body = "    assert judge.{name}(case, solver.solve(case))\n"
+    benches = {"swe_bench": "rows.jsonl", "repository": "tasks"}
+    source = "".join((bench + body).format(data, name, name=name) for name, data in benches.items())
+    project.write("test_ours.py", f"import pytest\n{source}")
+    run = project.alicebench("selfcheck", "test_ours.py")
+    assert run.status == 1, run.output
+    for line in (
+        "swe_bench: 1 of 3 cases are valid",
+        "invalid here: lax: wrong solution 0 is solved",
+        "invalid here: hopeless: reference is error",
+        "invalid here: fixed: wrong solution 0 is solved",
+    ):
+        assert line in run.output
+
+
+def test_no_tag_reflog_or_loose_object_keeps_the_fix(backend):
+    history = """git init -q; git config user.name a; git config user.email a@example.invalid
+        echo base > a; git add a; git commit -qm base; git rev-parse HEAD
+        echo marker > a; git commit -qam fix; git tag -am marker fixed; git rev-parse HEAD; git gc -q
+        echo marker too > a; git stash -q; echo marker again | git hash-object -w --stdin > /dev/null
+        git reset -q --hard HEAD~"""
+    everything = "git cat-file --batch-all-objects --batch; git log --all --reflog; grep -r marker ."
+    with closing(backend.open(Environment())) as sandbox:
+        base, fix = sandbox.run(["sh", "-ec", history]).output.split()
+        assert "marker" in sandbox.run(everything).output
+        checkouts.forget_the_future(sandbox, base)
+        assert sandbox.run(["git", "cat-file", "-e", fix]).exit_code
+        seen = sandbox.run(everything).output
+    assert base in seen
+    assert "marker" not in seen
 
 
 def test_a_broken_environment_is_an_error_and_a_greedy_patch_is_out_of_memory(project, backend, calc):
