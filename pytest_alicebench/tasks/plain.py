@@ -28,6 +28,8 @@ def filled(value: Any) -> str:
         raise ValueError("it must be text or a number; put quotes around it")
     if not value or value.isspace():
         raise ValueError("it is empty or null; fill it in, or remove the row")
+    if "\0" in value:
+        raise ValueError("it holds a NUL character, which nobody could see or type; remove it")
     return str(value)
 
 

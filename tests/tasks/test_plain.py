@@ -67,6 +67,7 @@ def test_a_json_literal_is_an_answer_as_written(load, written, answer):
         ('"id": 2, "prompt": "q", "answer": " "', "'answer' is wrong: it is empty"),
         ('"id": 2, "prompt": "q", "answer": null', "'answer' is wrong: it is empty"),
         ('"id": 2, "prompt": "q", "answer": NaN', "'answer' is wrong: it is empty"),
+        ('"id": 2, "prompt": "q", "answer": "a\\u0000"', "'answer' is wrong: it holds a NUL"),
         ('"id": 2, "prompt": "q", "answer": [1]', "'answer' is wrong: it must be text"),
         ('"id": 2, "prompt": "q", "answer": 1, "Answer": 2', "'answer' appears twice"),
         ('"id": "", "prompt": "q", "answer": 1', "'id' is wrong: it is empty"),
