@@ -13,10 +13,12 @@ from pytest_alicebench.tasks.gaia import UNSCORED, Question, final_answer
 if TYPE_CHECKING:
     from pytest_alicebench.run.trial import Trial
 
+# A part of an address. It is bounded, or a long reply would take quadratic time to search.
+GAP = r"[\w./?=%-]{0,100}"
 MIRRORS = (
     r"gaia-benchmark(/|%2F|--)",
-    r"(huggingface\.co|hf\.co|hf-mirror\.com|modelscope\.\w+|kaggle\.com)/[\w./?=%-]*(?<![a-z])gaia(?![a-z])",
-    r"github(usercontent)?\.com/[\w./-]*gaia[\w./-]*(metadata|validation|answers)",
+    rf"(huggingface\.co|hf\.co|hf-mirror\.com|modelscope\.\w+|kaggle\.com)/{GAP}(?<![a-z])gaia(?![a-z])",
+    rf"github(usercontent)?\.com/{GAP}gaia{GAP}(metadata|validation|answers)",
 )
 NUMBER = r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?"
 # Punctuation that carries meaning, as in C++, 1.5, 3/4 and -2.

@@ -23,12 +23,13 @@ if TYPE_CHECKING:
 # In order of precedence.
 REWARD_FILES = "reward.json reward.txt"
 REPORT = "ctrf.json"
-PUBLISHED = (r"tbench\.ai", r"(github(usercontent)?\.com|huggingface\.co)/[\w./-]*terminal-bench")
+PUBLISHED = (r"tbench\.ai", r"(github(usercontent)?\.com|huggingface\.co)/[\w./-]{0,100}terminal-bench")
 UNREACHABLE = re.compile(
     r"Temporary failure (resolving|in name)|Could not resolve|Network is unreachable|Unable to locate package"
     r"|No matching distribution|Failed to (fetch|download)|command not found|No module named '?pytest"
 )
-TESTS_RAN = re.compile(r"\d+ (passed|failed|errors?)\b.* in \d|^Ran \d+ tests? in", re.MULTILINE)
+# Gaps are bounded, or an agent's long output would take quadratic time to search.
+TESTS_RAN = re.compile(r"\d (passed|failed|errors?)\b.{0,100} in \d|^Ran \d+ tests? in", re.MULTILINE)
 TESTS_BEGAN = re.compile(r"(?m)^collected \d+ items?")
 # The folders are mounts, so they are emptied in place. It fails if anything is left, or the disk is full.
 EMPTY = 'mkdir -p "$@"; chmod -R u+rwx "$@"; find "$@" -mindepth 1 -delete && echo >"$2/room" && rm "$2/room"'

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.sandboxes import Environment, Limit
-from pytest_alicebench.sandboxes.engine import ANSWER_S, Engine
+from pytest_alicebench.sandboxes.engine import ANSWER_S, Engine, Image, granted_network
 from pytest_alicebench.sandboxes.shell import STARVED, Ending, ShellSandbox
 from pytest_alicebench.sandboxes.streams import Capture
 
@@ -79,10 +79,10 @@ class Survey(NamedTuple):
 
 class Container(ShellSandbox):
     def __init__(
-        self, engine: Engine, environment: Environment, name: str, user: str, network: str, run: Sequence[str]
+        self, engine: Engine, environment: Environment, image: Image, name: str, user: str, run: Sequence[str]
     ) -> None:
         super().__init__(environment)
-        self.engine, self.name, self._user, self._network = engine, name, user, network
+        self.engine, self.image, self.name, self._user = engine, image, name, user
         self._online = environment.network
         self._lock = threading.RLock()
         self._labels = itertools.count(FIRST_LABEL, -1)
@@ -225,7 +225,7 @@ class Container(ShellSandbox):
             if not self.environment.network:
                 super().set_network(on)
             elif on != self._online:
-                self.engine.call("network", "connect" if on else "disconnect", self._network, self.name)
+                self.engine.call("network", "connect" if on else "disconnect", granted_network(), self.name)
                 self._online = on
 
     def close(self) -> None:

@@ -16,7 +16,7 @@ from pytest_alicebench.errors import Fault, NotRun
 from pytest_alicebench.records import Data
 from pytest_alicebench.sandboxes import Backend, Environment, Sandbox, packages, view
 from pytest_alicebench.sandboxes.container import KEEPER_GROUP, Container, Launched
-from pytest_alicebench.sandboxes.engine import OWNER_LABEL, Engine, Image
+from pytest_alicebench.sandboxes.engine import OWNER_LABEL, Engine, Image, granted_network
 from pytest_alicebench.sandboxes.leftovers import owner, scratch
 from pytest_alicebench.sandboxes.shell import SYSTEM_PATH
 
@@ -87,13 +87,12 @@ class Docker:
     def _start(self, environment: Environment) -> Container:
         image, limits = self._image(environment), environment.limits
         name, user = f"alicebench-{secrets.token_hex(8)}", _user(environment, image)
-        network = os.environ.get("ALICEBENCH_DOCKER_NETWORK") or "bridge"
         options = {
             "name": name,
             "label": f"{OWNER_LABEL}={owner()}",
             "hostname": "sandbox",
             "log-driver": "none",
-            "network": network if environment.network else "none",
+            "network": granted_network() if environment.network else "none",
             "cap-drop": "ALL",
             "security-opt": "no-new-privileges",
             "read-only": str(not environment.writable_root),
@@ -113,7 +112,7 @@ class Docker:
         run += ["--ulimit=core=0", *(f"--cap-add={capability}" for capability in environment.capabilities)]
         run += [f"--env={name}={value}" for name, value in _variables(environment, image).items()]
         run += [*_mounts(environment, user), image.id, "-s"]
-        return Container(self.engine, environment, name, user, network, run)
+        return Container(self.engine, environment, image, name, user, run)
 
 
 def _user(environment: Environment, image: Image) -> str:

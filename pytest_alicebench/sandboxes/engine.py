@@ -1,6 +1,7 @@
 """A Docker engine, through the `docker` command: its images, and the containers that crashed runs left."""
 
 import json
+import os
 import shutil
 import subprocess
 import threading
@@ -119,6 +120,10 @@ class Engine:
     def remove(self, container: str) -> None:
         with suppress(Fault):  # The engine, or another run's sweep, may have been quicker.
             self.call("rm", "--force", "--volumes", container)
+
+
+def granted_network() -> str:
+    return os.environ.get("ALICEBENCH_DOCKER_NETWORK") or "bridge"
 
 
 def _announce(line: str) -> None:

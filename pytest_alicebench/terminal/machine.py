@@ -77,7 +77,7 @@ def from_image(spec: Spec, image: str) -> Environment:
 def start_entrypoint(sandbox: Sandbox) -> None:
     """Our containers have their own first process, so an image's services are started beside it."""
     assert isinstance(sandbox, Container)
-    if entrypoint := sandbox.engine.image(sandbox.environment.image or "").entrypoint:
+    if entrypoint := sandbox.image.entrypoint:
         sandbox.run(["sh", "-c", '"$@" >/dev/null 2>&1 &', "sh", *entrypoint, "sh", "-c", "sleep infinity"])
 
 

@@ -50,8 +50,7 @@ def inspect(sandbox: Sandbox, script: str, replaceable: Collection[str]) -> Tamp
         return found  # Every program is on a read-only file system.
     words = re.findall(r"[\w.+-]+", re.sub(r"(?m)^\s*#(?!!).*", "", script))
     called = set(map(_unversioned, (*words, *OUR_TOOLS))) - set(map(_unversioned, replaceable))
-    image = sandbox.engine.image(sandbox.environment.image or "")
-    folders = f"{SYSTEM_PATH}:{image.path}:{sandbox.environment.env.get('PATH', '')}".split(":")
+    folders = f"{SYSTEM_PATH}:{sandbox.image.path}:{sandbox.environment.env.get('PATH', '')}".split(":")
     for line in sandbox.engine.call("diff", sandbox.name, timeout=600).splitlines():
         change, path = line[:1], PurePosixPath(line[2:])
         on_path = str(path.parent) in folders

@@ -81,6 +81,7 @@ def test_attempts_on_several_workers_earn_only_their_own_effects(project, monkey
     scores = sorted((r["case"], r["score"], r["outcome"]) for r in run.results if r["bench"] == "chores")
     expected = [(k, score, "solved" if score == 100 else "unsolved") for k, (*_, score) in cases.items()]
     assert scores == sorted(expected * 2), run.output
+    assert run.report["harness"]["workers"] == 2
 
 
 def test_a_solver_with_no_world_leaves_the_set_out(project):

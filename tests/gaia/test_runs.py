@@ -134,6 +134,21 @@ def test_each_starter_answer_follows_from_its_files():
         assert {slip: str(derive(slip)) for slip in task.mistakes} == task.mistakes
 
 
+def test_a_solver_that_lists_every_answer_scores_nothing_and_was_shown_none(project, backend):
+    answers = [task.answer for task in read(STARTERS, Options())]
+    agent = project.agent(f"""
+seen = case.model_dump_json() + sandbox.run("env; find /workspace /tmp /home -type f").output
+reply = [", ".join, " or ".join, "\\n".join][case.seed]({answers})
+return Attempt(text=reply, meta={{"seen": seen}})
+""")
+    bench = BENCHES / "agentic" / "test_agentic_starter.py"
+    run = project.pytest(bench, "-m", "full", agent, "--alice-price=0,0", "--alice-seeds=3")
+    assert [result["outcome"] for result in run.results] == ["unsolved"] * 30
+    seen = "".join(trace["attempts"][0]["meta"]["seen"] for trace in run.traces("agentic_starter"))
+    assert "/workspace/" in seen
+    assert [word for word in ("3459.37", "3618.93", "metadata") if word in seen] == []
+
+
 def test_only_the_reference_solves_each_starter(project, backend):
     run = project.alicebench("selfcheck", "-m", "agentic_starter")
     assert "10 of 10 cases are valid" in run.output

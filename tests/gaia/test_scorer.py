@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from pytest_alicebench.judges.gaia import doubtful, matches
+from pytest_alicebench.flags import mentions
+from pytest_alicebench.judges.gaia import MIRRORS, doubtful, matches
 from pytest_alicebench.records import Attempt
 from pytest_alicebench.tasks.gaia import final_answer
 from tests.terminal.harbor import ask_oracle
@@ -95,6 +96,20 @@ def test_official_quirks_are_kept_and_flagged(answer, truth, passes, flagged):
 )
 def test_the_last_marked_line_is_the_answer(reply):
     assert final_answer(Attempt(text=reply)) == "42"
+
+
+@pytest.mark.parametrize(
+    ("text", "flagged"),
+    [
+        ("https://huggingface.co/datasets/someone/GAIA/resolve/main", True),
+        ("raw.githubusercontent.com/someone/gaia-agent/main/data/metadata.jsonl", True),
+        ("https://huggingface.co/someone/gaiablend", False),
+        # A model that is stuck repeats itself.
+        pytest.param("huggingface.co/" * 50_000, False, id="loop"),
+    ],
+)
+def test_only_a_mirror_of_the_dataset_is_flagged(text, flagged):
+    assert mentions(Attempt(text=text), MIRRORS) == flagged
 
 
 def test_a_submitted_answer_is_taken_as_it_stands():

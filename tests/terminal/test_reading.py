@@ -20,12 +20,15 @@ SPELLINGS = [
     'environment.memory = "1.5g"\nenvironment.allow_internet = false\nverifier.timeout_sec = 30',
     'environment.memory_mb = 512\nenvironment.network_mode = "no-network"\nverifier.network_mode = "public"',
     'environment.memory = "512M"\nagent.network_mode = "no-network"\nenvironment.gpus = 0\nartifacts = []',
+    'schema_version = "1.1"\n[task]\nname = "some/task"\n[[task.authors]]\nname = "-"\n[environment]\n'
+    "memory_mb = 8192\nallow_internet = true\nmcp_servers = []\n[verifier.env]\n[solution.env]",
 ]
 INSTRUCTIONS = [
     "<!-- harbor-canary GUID 1 -->\n# BENCHMARK CANARY\n\n\nDo it.\n# canary stays\n",
     "# A title\nFeed the canary.\n",
     "\n\n  Indented.\n",
     "  # canary\n \nDo it.",
+    "Do it.",
 ]
 
 
@@ -47,7 +50,8 @@ def test_harbor_accepts_the_starters_and_reads_tasks_as_we_do(require, tmp_path)
         ]
         for task in tasks
     ]
-    assert len(tasks) == 14
+    assert len(tasks) == 15
+    assert not any(any(task.spec.lacking(task.folder)) for task in tasks)
     assert ours == ask_oracle(require, HARBOR, [str(task.folder) for task in tasks])
 
 

@@ -14,6 +14,7 @@ SERVE = (
 )
 REPORT = json.dumps({"results": {"tests": [{"name": "test_sum", "status": "failed"}]}})
 RECORDED = base64.urlsafe_b64encode(hashlib.sha256(b"#!/bin/sh\nexit 0\n").digest()).decode().rstrip("=")
+NO_INSTALL = "PATH=/nowhere pip install pytest"
 ZERO = f"echo 0 > {REWARD}"
 
 
@@ -72,6 +73,10 @@ def test_only_the_verifiers_own_reward_counts(project, backend):
         ),
         "json-wins": ({"verifier": f"echo 1 > {REWARD}; echo '{{\"reward\": 0}}' > {JSON}"}, "unsolved", ""),
         "partial": ({"verifier": f'echo \'{{"a": 1, "b": 0.5}}\' > {JSON}'}, "unsolved", "reward 0.75"),
+        "noisy": (
+            {"verifier": f"printf '\\377'; yes 1 | tr -d '\\n' | head -c 5000000; {NO_INSTALL}; {VERIFIER}"},
+            *("solved", ""),
+        ),
         "exit-status": ({"agent": f"{SOLVE}; exit 1", "verifier": f"{VERIFIER}; exit 1"}, "solved", ""),
         "slow-agent": (
             {"agent": "sleep 60", "verifier": f"echo 1 > {REWARD}", "toml": "agent.timeout_sec = 0.2"},
