@@ -2,17 +2,17 @@
 
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from pytest_alicebench.report.model import Report
+from pytest_alicebench.sandboxes.leftovers import scratch
 
 
 def run_ungated(arguments: Sequence[str]) -> Report:
-    with tempfile.TemporaryDirectory() as out:
+    with scratch() as out:
         command = [sys.executable, "-m", "pytest", *arguments, f"--alice-out={out}", "--alice-no-gate"]
         run = subprocess.run([*command, "-q", "--tb=no"], capture_output=True, text=True)
         if not (file := Path(out, "report.json")).exists():

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from pytest_alicebench.agents.options import changed_time
 from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.judges.panel import self_judging
@@ -54,13 +55,16 @@ def propose(worker: Worker, collected: Collection[str], header: Sequence[str]) -
     config = settings.model_dump(exclude=INCIDENTAL, exclude_defaults=True)
     # Recorded replies were never checked, so a run that checks them must not resume one that recorded.
     config |= {"update": True} if "update" in settings.flags else {}
+    limits = settings.limits.model_dump(exclude_unset=True)
+    for _, item in worker.planned:
+        limits |= changed_time(item.solver, item.task)
     plan = Plan(
         benches={name: bench_plan(items, settings) for name, items in by_bench.items()},
         solvers={name: worker.secrets.redact(solver.identity) for name, solver in solvers.items()},
         judges=tuple(worker.secrets.redact(judge.identity) for judge in worker.services.judges),
         items=tuple(keys),
         axis_weights={axis: weight for axis, weight in settings.weights.items() if axis in AXES},
-        limits=settings.limits.model_dump(exclude_unset=True),
+        limits=limits,
         config_sha256=digest(plain(config)),
     )
     if keys and not worker.config.option.collectonly:

@@ -3,7 +3,6 @@
 import ast
 import json
 import subprocess
-import tempfile
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +12,7 @@ from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
 
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.judges.extraction import FUNCTIONS, parse
+from pytest_alicebench.sandboxes.leftovers import scratch
 
 # Likely mistakes and needless detours; no matters of layout.
 RULES = "B,C4,E4,E71,E72,F,PLE,SIM"
@@ -51,7 +51,7 @@ def _measure(sources: tuple[tuple[str, str], ...]) -> Measures:
 
 
 def lint(sources: tuple[tuple[str, str], ...]) -> Iterator[str]:
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch() as folder:
         # Numbered folders, because a candidate's own path could escape, or be one that ruff skips.
         for number, (path, source) in enumerate(sources):
             file = Path(folder, str(number), "__init__.py" if path.endswith("__init__.py") else "module.py")

@@ -138,6 +138,16 @@ def test_a_failure_is_named_and_the_next_candidate_runs(either, body, reason):
     assert call(either, "print('noise' * 100000); return 1") == 1
 
 
+def test_what_a_candidate_writes_after_its_answer_reaches_no_other(either):
+    spew = """
+        if not os.fork():
+            time.sleep(0.05)
+            while True: os.write(101, b'=' * 60000)
+        return 1
+    """
+    assert [call(either, spew), call(either, "time.sleep(0.2); return 2")] == [1, 2]
+
+
 def test_a_candidate_cannot_end_the_warm_sandbox(backend):
     with closing(Runner(counted := Wrapped(backend))) as runner:
         assert call(runner, "os.kill(0, signal.SIGKILL); return os.getpid(), os.getppid()") == (1, 0)

@@ -155,6 +155,14 @@ def test_a_task_gets_only_the_variables_that_the_user_allows(project, backend, m
     )
 
 
+def test_a_solver_that_sets_its_own_time_makes_the_run_non_standard(project, backend):
+    table = '[tool.alicebench.solvers.{}]\nkind = "command"\ncommand = "true"\nprice = [0, 0]\n{}\n'
+    lines = {"patient": "timeout_s = 90", "same": "timeout_s = 30", "silent": ""}
+    project.config(f"solver = {list(lines)}\n" + "".join(table.format(*pair) for pair in lines.items()))
+    run, _ = run_tasks(project, {"timed": {"toml": "agent.timeout_sec = 30"}})
+    assert (run.report["standard"], run.report["plan"]["limits"]) == (False, {"timeout_s of patient": 90})
+
+
 def test_no_agent_is_paid_for_a_task_whose_verifier_would_be_stranded(project, backend):
     agent = project.agent('return sandbox.run("true").output')
     cases = {"installs": ({"verifier": "apt-get install -y curl"}, "not_run", 'add "verifier" to `network`')}
