@@ -85,6 +85,11 @@ class Benchmark(Record):
             return shipped("fixtures", self.source.removeprefix("shipped:"))
         return self.file.parent / self.source
 
+    def locate(self, settings: Settings) -> Path:
+        """Where the data is. A reader may know of a copy that the project has made its own."""
+        own = getattr(reader(self.format), "locate", None)
+        return settings.data.get(self.name) or (own(self, settings) if own else self.local_path())
+
     def options(self, settings: Settings) -> Record:
         """This benchmark's `[tool.alicebench.benches.NAME]` table, as its reader's `Options`."""
         model = getattr(reader(self.format), "Options", Record)

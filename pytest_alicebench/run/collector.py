@@ -14,11 +14,12 @@ from pytest_alicebench import datasets, options, sandboxes
 from pytest_alicebench.errors import BadInput, NotRun
 from pytest_alicebench.names import MARKERS, TIERS
 from pytest_alicebench.run import link, shards
+from pytest_alicebench.run.ahead import RunAhead
 from pytest_alicebench.run.benchmark import Benchmark
 from pytest_alicebench.run.items import PLACEHOLDER, Item, Loaded, cross
 from pytest_alicebench.run.nodes import item_of, replaces_solver
 from pytest_alicebench.run.plan import Dataset
-from pytest_alicebench.run.proposal import locate, propose
+from pytest_alicebench.run.proposal import propose
 from pytest_alicebench.run.selection import Selection
 from pytest_alicebench.run.worker import Worker
 from pytest_alicebench.solvers import Options, Solver
@@ -118,7 +119,7 @@ class Collector:
         if loaded.lacking and not (named or settings.gated or (updating and "agent" in bench.needs)):
             loaded.left_out = loaded.lacking
         elif not bench.dataset or bench.name in settings.data:
-            loaded.load(locate(bench, settings), settings)
+            loaded.load(bench.locate(settings), settings)
         elif not loaded.lacking:
             try:
                 with self.uncaptured():
@@ -142,10 +143,10 @@ class Collector:
         items[:] = [node for node in items if node not in dropped]
         planned = [(node, item) for node, item in ours if node not in dropped]
         try:
-            worker = Worker(self.config, self.settings, self.coordinator, planned)
-            header = [*self.header(planned, dropped.values()), *worker.explain_inline()]
-            proposal = propose(worker, self.benches.keys(), header)
-            worker.plan = proposal.plan.but(gates=self.coordinator.begin(worker.name, proposal))
+            ahead = RunAhead(self.config, self.settings, self.coordinator, planned)
+            header = [*self.header(planned, dropped.values()), *ahead.explain_inline()]
+            proposal = propose(ahead, self.benches.keys(), header)
+            plan = proposal.plan.but(gates=self.coordinator.begin(ahead.name, proposal))
             if self.settings.shard:
                 others = set(proposal.node_ids) - set(shards.narrow(proposal, *self.settings.shard).node_ids)
                 items[:] = [node for node in items if node.nodeid not in others]
@@ -153,7 +154,7 @@ class Collector:
                 items.clear()
         except BadInput as error:
             raise pytest.UsageError(str(error)) from None
-        self.config.pluginmanager.register(worker, "alicebench-worker")
+        self.config.pluginmanager.register(Worker(ahead, plan), "alicebench-worker")
         gc.freeze()  # pytest ends with full collections, and no test has made garbage yet.
 
     def header(self, planned: list[tuple[pytest.Item, Item]], dropped: Iterable[Loaded]) -> Iterator[str]:

@@ -13,12 +13,20 @@ from pytest_alicebench.run.benchmark import Benchmark, reader
 from pytest_alicebench.run.plan import ALL_CASES, BenchPlan, CasePlan, Dataset
 from pytest_alicebench.solvers import Solver
 from pytest_alicebench.tasks import Task
+from pytest_alicebench.tasks.required import RequiredTask
 
 PLACEHOLDER = Task(case=Case(id=ALL_CASES, prompt=""), digest="")
 
 
 def relative(path: Path, root: Path) -> str:
     return Path(os.path.relpath(path, root)).as_posix()
+
+
+def case_plan(task: Task) -> CasePlan:
+    plan = CasePlan(digest=task.digest, weight=task.weight, labels=task.labels)
+    if isinstance(task, RequiredTask):
+        return plan.but(must_pass=not task.pass_rate, pass_rate=task.pass_rate)
+    return plan
 
 
 @dataclass
@@ -63,7 +71,7 @@ class Loaded:
             file_sha256=hashlib.sha256(bench.file.read_bytes()).hexdigest(),
             data=self.data,
             options=self.options.model_dump(mode="json"),
-            cases={t.case.id: CasePlan(digest=t.digest, weight=t.weight, labels=t.labels) for t in tasks},
+            cases={task.case.id: case_plan(task) for task in tasks},
         )
 
 

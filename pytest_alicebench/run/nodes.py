@@ -8,6 +8,12 @@ import pytest
 from pytest_alicebench import fixtures
 from pytest_alicebench.run.items import Item
 
+OURS = {
+    "solver": fixtures.SolverFixture(),
+    "sandbox": fixtures.SandboxFixture(),
+    "judge": fixtures.JudgeFixture(),
+}
+
 
 def item_of(node: pytest.Item) -> Item | None:
     parameter = node.callspec.params.get("case") if hasattr(node, "callspec") else None
@@ -31,7 +37,7 @@ def argument_names(node: Any) -> Sequence[str]:
 
 def our_fixtures(node: Any) -> set[str]:
     """Those that no conftest overrides, and `request`, which `case` brings in."""
-    ours = {"case", "solver", "sandbox", "judge", "request"} - foreign_fixtures(node).keys()
+    ours = {"case", "request", *OURS} - foreign_fixtures(node).keys()
     return ours.intersection(node.fixturenames)
 
 

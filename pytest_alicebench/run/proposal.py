@@ -1,9 +1,8 @@
 """Describes a worker's selected items as the plan."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
 from pytest_alicebench.agents.options import changed_time
 from pytest_alicebench.config import Settings
@@ -11,116 +10,87 @@ from pytest_alicebench.errors import BadInput
 from pytest_alicebench.judges.panel import self_judging
 from pytest_alicebench.names import AXES, MARKERS
 from pytest_alicebench.records import digest, grouped, plain, total
-from pytest_alicebench.run.benchmark import Benchmark, reader
+from pytest_alicebench.run.ahead import RunAhead
+from pytest_alicebench.run.benchmark import reader
 from pytest_alicebench.run.economy import Estimate
 from pytest_alicebench.run.items import Item
 from pytest_alicebench.run.needs.agent import REMEDY
-from pytest_alicebench.run.plan import BenchPlan, Plan, Proposal
-from pytest_alicebench.run.worker import Worker
+from pytest_alicebench.run.plan import Plan, Proposal
+from pytest_alicebench.run.trial import Services
 from pytest_alicebench.solvers import Identity
-from pytest_alicebench.tasks.required import RequiredTask
 
 # These say how a run is carried out, not what it measures.
-INCIDENTAL = {
-    "root",
-    "out",
-    "flags",
-    "concurrency",
-    "budget",
-    "daily_limit_usd",
-    "price",
-    "data",
-    "cache",
-    "shard",
-}
+INCIDENTAL = {"root", "out", "flags", "data", "cache", "shard", "concurrency"}
+INCIDENTAL |= {"budget", "daily_limit_usd", "price"}
 # The baseline is attested by its fingerprint, and its path differs between machines.
 INCIDENTAL |= {"baseline", "baseline_key", "trusted_keys"}
 # A judge reads the case, the attempt and a rubric.
 JUDGED_BYTES = 20_000
 
 
-def propose(worker: Worker, collected: Collection[str], header: Sequence[str]) -> Proposal:
-    settings = worker.settings
+def propose(ahead: RunAhead, collected: Collection[str], header: Sequence[str]) -> Proposal:
+    settings, items = ahead.services.settings, [item for _, item in ahead.planned]
     check_names(settings, collected)
-    keys = [item.key for _, item in worker.planned]
-    for key, count in Counter(keys).most_common(1):
+    for key, count in Counter(item.key for item in items).most_common(1):
         if count > 1:
             raise BadInput(
                 f"{key.bench} has {count} items for one case and seed; do not parametrize it further"
             )
-    by_bench: dict[str, list[Item]] = defaultdict(list)
-    for _, item in worker.planned:
-        by_bench[item.key.bench].append(item)
-    solvers = {item.key.solver: item.solver for _, item in worker.planned}
+    plan = plan_of(items, ahead.services)
+    if items and not ahead.config.option.collectonly:
+        check_solvers(plan, settings)
+    by_bench = grouped(items, lambda item: item.key.bench)
+    first_tasks = {name: own[0].task for name, own in by_bench.items()}
+    watched = (item for item in items if item.task.watches_counters)
+    return Proposal(
+        plan=plan,
+        node_ids=tuple(node.nodeid for node, _ in ahead.planned),
+        collected=frozenset(collected),
+        inline=frozenset(index for index, key in enumerate(plan.items) if key in ahead.inline),
+        sandboxed=frozenset(name for name, t in first_tasks.items() if t.environment and t.tool_loop),
+        alone=frozenset(item.key for item in watched if item.solver.identity.kind == "http"),
+        estimates=tuple(line for own in by_bench.values() for line in estimates(own, plan.judges)),
+        header=tuple(header),
+        notes=tuple(notes(items, plan, settings)),
+    )
+
+
+def plan_of(items: Sequence[Item], services: Services) -> Plan:
+    settings, redact = services.settings, services.secrets.redact
     config = settings.model_dump(exclude=INCIDENTAL, exclude_defaults=True)
     # Recorded replies were never checked, so a run that checks them must not resume one that recorded.
     config |= {"update": True} if "update" in settings.flags else {}
     limits = settings.limits.model_dump(exclude_unset=True)
-    for _, item in worker.planned:
+    for item in items:
         limits |= changed_time(item.solver, item.task)
-    plan = Plan(
-        benches={name: bench_plan(items, settings) for name, items in by_bench.items()},
-        solvers={name: worker.secrets.redact(solver.identity) for name, solver in solvers.items()},
-        judges=tuple(worker.secrets.redact(judge.identity) for judge in worker.services.judges),
-        items=tuple(keys),
+    solvers = {item.key.solver: item.solver for item in items}
+    return Plan(
+        benches={
+            name: own[0].loaded.plan((item.task for item in own), settings)
+            for name, own in grouped(items, lambda item: item.key.bench).items()
+        },
+        solvers={name: redact(solver.identity) for name, solver in solvers.items()},
+        judges=tuple(redact(judge.identity) for judge in services.judges),
+        items=tuple(item.key for item in items),
         axis_weights={axis: weight for axis, weight in settings.weights.items() if axis in AXES},
         limits=limits,
         config_sha256=digest(plain(config)),
     )
-    if keys and not worker.config.option.collectonly:
-        check_solvers(plan, settings)
-    notes = [
-        note
-        for name, solver in solvers.items()
-        for note in solver.notes({k for k in keys if k.solver == name})
-    ]
-    notes += [
-        f"{bench.name} was read from data that is not the pinned version (sha256 {bench.data.sha256})."
-        for bench in plan.benches.values()
-        if bench.data.pinned is False
-    ]
-    for loaded in (items[0].loaded for items in by_bench.values()):
-        bench = loaded.bench
-        if loaded.data.sha256 and (data_notes := getattr(reader(bench.format), "notes", None)):
-            notes += [
-                f"{bench.name}: {n}" for n in data_notes(locate(bench, settings), loaded.tasks, settings)
-            ]
-    notes += self_judging(plan.solvers.values(), plan.judges)
+
+
+def notes(items: Sequence[Item], plan: Plan, settings: Settings) -> Iterator[str]:
+    for own in grouped(items, lambda item: item.key.solver).values():
+        yield from own[0].solver.notes({item.key for item in own})
+    for name, loaded in {item.key.bench: item.loaded for item in items}.items():
+        bench, data = loaded.bench, loaded.data
+        if data.pinned is False:
+            yield f"{name} was read from data that is not the pinned version (sha256 {data.sha256})."
+        if data.sha256 and (about_data := getattr(reader(bench.format), "notes", None)):
+            lines = about_data(bench.locate(settings), loaded.tasks, settings)
+            yield from (f"{name}: {line}" for line in lines)
+    yield from self_judging(plan.solvers.values(), plan.judges)
     if plan.limits:
-        notes.append(f"Non-standard run: the config changes the limits {', '.join(plan.limits)}.")
-    return Proposal(
-        plan=plan,
-        node_ids=tuple(node.nodeid for node, _ in worker.planned),
-        collected=frozenset(collected),
-        inline=frozenset(index for index, key in enumerate(keys) if key in worker.inline),
-        sandboxed=frozenset(
-            name for name, items in by_bench.items() if items[0].task.environment and items[0].task.tool_loop
-        ),
-        alone=frozenset(
-            item.key
-            for _, item in worker.planned
-            if item.task.watches_counters and item.solver.identity.kind == "http"
-        ),
-        estimates=tuple(e for items in by_bench.values() for e in estimates(items, plan.judges)),
-        header=tuple(header),
-        notes=tuple(notes),
-    )
-
-
-def locate(bench: Benchmark, settings: Settings) -> Path:
-    """Where the data is. A reader may know of a copy that the project has made its own."""
-    own = getattr(reader(bench.format), "locate", None)
-    return settings.data.get(bench.name) or (own(bench, settings) if own else bench.local_path())
-
-
-def bench_plan(items: Sequence[Item], settings: Settings) -> BenchPlan:
-    plan = items[0].loaded.plan((item.task for item in items), settings)
-    required = {
-        task.case.id: plan.cases[task.case.id].but(must_pass=not task.pass_rate, pass_rate=task.pass_rate)
-        for task in (item.task for item in items)
-        if isinstance(task, RequiredTask)
-    }
-    return plan.but(cases=plan.cases | required)
+        yield f"Non-standard run: the config changes the limits {', '.join(plan.limits)}."
 
 
 def check_solvers(plan: Plan, settings: Settings) -> None:
