@@ -39,6 +39,8 @@ cargo test --offline -- --include-ignored
 
 LANGUAGES: dict[str, Language] = {
     "cpp": Language(
+        # One test starts a thousand threads, whose usual stacks of 8 MB would go over the memory limit.
+        "ulimit -S -s 2048\n"
         "mkdir build && cd build && cmake -DEXERCISM_RUN_ALL_TESTS=1 .. >/dev/null && make",
         passed=r"All tests passed \(\d+ assertions? in (\d+) test",
         remedy="run `sudo apt install g++ cmake make libboost-date-time-dev`",

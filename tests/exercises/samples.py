@@ -8,6 +8,7 @@ get_filename_component(name ${CMAKE_CURRENT_SOURCE_DIR} NAME)
 project(${name} CXX)
 add_executable(${name} ${name}_test.cpp)
 target_compile_definitions(${name} PRIVATE ALL=${EXERCISM_RUN_ALL_TESTS})
+target_link_libraries(${name} pthread)
 add_custom_target(check ALL COMMAND ${name})
 """
 # The solution's name and text, the test's name and text, and any other files.
@@ -61,7 +62,9 @@ SOURCES = {
         "twice.h",
         "inline int twice(int n) { return BODY; }\n",
         "twice_test.cpp",
-        '#include <cstdio>\n#include "twice.h"\nint main() {\n'
+        '#include <cstdio>\n#include <pthread.h>\n#include "twice.h"\nint main() {\n'
+        "pthread_t thread;\nfor (int n = 0; n < 1000; n++)\n"
+        "if (pthread_create(&thread, 0, [](void *same) { return same; }, 0)) return 2;\n"
         "if (twice(2) != 4 || (ALL && twice(617) != 1234)) return 1;\n"
         'std::puts("All tests passed (2 assertions in 2 test cases)");\n}\n',
         {"CMakeLists.txt": CMAKE},
