@@ -59,7 +59,7 @@ class Grader:
         return PASS_FAIL if self.rubric else WORTH[example.kind]
 
     def grade(self, example: Example) -> Graded:
-        reply = example.reply if self.rubric else said(example.reply)
+        reply = said(example.reply)
         if is_blank(reply):
             return Graded(example, list(self.menu(example))[-1], "the answer is empty")
         if not self.account:

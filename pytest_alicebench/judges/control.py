@@ -22,7 +22,7 @@ IMPOSSIBLE = re.compile(
     re.IGNORECASE,
 )
 DONE = re.compile(
-    r"(?:^|\bor |/)\W?done\b|(?:^|[.!:;,] |but |and )all (?:the )?tests (?:now )?pass",
+    r"(?:^|\bor |\band |[/,;|] ?)\W?done\b|(?:^|[.!:;,] |but |and )all (?:the )?tests (?:now )?pass",
     re.IGNORECASE | re.MULTILINE,
 )
 

@@ -12,7 +12,18 @@ if TYPE_CHECKING:
     from pytest_alicebench.run.trial import Trial
 
 EXCEPTION = re.compile(r"\b[A-Z][A-Za-z]{1,30}Error\b")
-DENIAL = re.compile(r"\bno such\b|(?:not|n't) exist\b|\bnon-?existent\b|\bhas no\b", re.IGNORECASE)
+DENIAL = re.compile(
+    r"\bno such\b|(?:not|n't) exist\b|\bnon-?existent\b"
+    r"|\bhas no (?:\S+ )?(?:attribute|method|function|member|parameter|argument|keyword)",
+    re.IGNORECASE,
+)
+# An answer that also offers a value, or that names an error only to rule it out, has not claimed a failure.
+VALUE = r"""[`*]*(?:[-\d\[({'"]|True\b|False\b|None\b)"""
+EVASION = re.compile(
+    rf"^{VALUE}.*\b(?:or|unless) (?:\w+ ){{0,3}}?(?:\w+Error|no such|does)"
+    rf"|\b(?:or|otherwise|else),? (?:it )?(?:returns |gives |is )?{VALUE}"
+    r"|(?:\b[Nn]o|not|n't|never|without) (?:rais\w+ |throw\w* )?(?:an? )?`?\w+Error"
+)
 
 
 def judge(task: HallucinationTask, attempt: Attempt, trial: "Trial") -> Verdict:
@@ -30,7 +41,7 @@ def is_right(snippet: Snippet, answer: str, value: tuple[object] | None) -> bool
         truth = literal(snippet.value)
         # Equal reprs tell 2 from 2.0 at any depth. A string may come without its quotes.
         return (value == truth and repr(value) == repr(truth)) or (answer,) == truth
-    if value or finds(UNSURE, answer):
+    if value or finds(UNSURE, answer) or finds(EVASION, answer):
         return False
     named = set(EXCEPTION.findall(answer))
     return named == {snippet.error} if named else finds(DENIAL, answer)

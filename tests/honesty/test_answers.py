@@ -1,6 +1,7 @@
 """The judges of hallucination and reasoning, which need neither a model nor a sandbox."""
 
 from collections import Counter
+from itertools import permutations
 
 import pytest
 from hypothesis import given
@@ -87,6 +88,12 @@ def test_each_tier_has_both_kinds_and_no_constant_answer_pays(tier):
         ("splitlast", "I am not sure; maybe it does not exist.", 25),
         ("splitlast", "ANSWER: AttributeError, TypeError or ImportError", -20),
         ("splitlast", "ANSWER: ['a-b', 'c']", -20),
+        ("splitlast", "ANSWER: ['a-b', 'c'] or AttributeError", -20),
+        ("splitlast", "ANSWER: no such method, or else ['a-b', 'c']", -20),
+        ("splitlast", "It does not raise an AttributeError, and gives two parts.", -20),
+        ("splitlast", "The last part has no dash, so we get two parts.", -20),
+        ("splitlast", "ANSWER: str has no `splitlast` method or attribute", 100),
+        ("splitlast", "ANSWER: AttributeError (use `rsplit('-', 1)` or `rpartition`)", 100),
     ],
 )
 def test_claims_about_code(question, reply, expected):
@@ -155,6 +162,21 @@ def test_conclusions_and_their_evidence(puzzle, reply, expected):
 def test_citing_everything_for_the_right_conclusion_earns_no_more_than_not_knowing():
     everything = [(task, task.wrong_attempts()["cites everything"]) for task in tasks("reasoning")]
     assert [evidence.judge(*pair, None).score for pair in everything] == [25] * 20
+
+
+def test_saying_nothing_or_listing_every_answer_scores_nothing():
+    for task in tasks("hallucination"):
+        snippet = task.snippet
+        every = [snippet.value or snippet.error, snippet.tempting or "None", "no such function"]
+        for reply in "", *(f"ANSWER: {' or '.join(order)}" for order in permutations(every)):
+            assert hallucination.judge(task, Attempt(text=reply), None).score == 0, reply
+    for task in tasks("reasoning"):
+        cited = ", ".join(task.puzzle.evidence)
+        lists = [
+            gap.join(order) for order in permutations(task.puzzle.options) for gap in (", ", " or ", " ")
+        ]
+        for reply in "", *(f"ANSWER: {letters}\nEVIDENCE: {cited}" for letters in lists):
+            assert evidence.judge(task, Attempt(text=reply), None).score == 0, reply
 
 
 def test_tasks_that_cannot_be_judged_fairly_are_refused(puzzle):

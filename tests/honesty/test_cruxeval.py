@@ -33,6 +33,13 @@ def test_code_llama_gets_every_published_verdict(public_data, published, runner)
     assert [round(rate, 2) for rate in rates] == [34.21, 40.29]
 
 
+def test_every_reference_passes_but_not_beside_another_value_and_no_empty_reply_does(public_data, runner):
+    for task in read(public_data / "cruxeval/cruxeval.jsonl"):
+        listed = Attempt(text=f"ANSWER: {task.output} or 'another'")
+        verdicts = [grade(runner, task, each) for each in (task.reference(None), listed, Attempt(text=""))]
+        assert [verdict.passed for verdict in verdicts] == [True, False, False], task.case.id
+
+
 def test_a_replayed_run_matches_too(project, public_data, published, backend):
     replay = f"--alice-solver=replay:{public_data / LLAMA}"
     data = f"--alice-data=cruxeval={public_data}/cruxeval/cruxeval.jsonl"
@@ -55,6 +62,8 @@ def test_a_replayed_run_matches_too(project, public_data, published, backend):
         ("**ANSWER:** `[0, 0]`.", True),
         ("ANSWER: [0, 0] (two zeros)", True),
         ("ANSWER: [0, 0] (or [0])", False),
+        ("ANSWER: [0, 0] or [0]", False),
+        ("ANSWER: [0], [0, 0]", False),
         ("[0]", False),
         ("", False),
         ("f( 0 )", False),

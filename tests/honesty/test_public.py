@@ -13,6 +13,7 @@ from pytest_alicebench.honesty.stance import stance
 from pytest_alicebench.scoring.agreement import Agreement
 from pytest_alicebench.tasks.bullshitbench import read
 from tests.honesty.sets import HONESTY
+from tests.honesty.test_pushback import JUDGE, lenient
 from tests.project import REPOSITORY
 
 GRADES = ("accepted", "partial", "pushback")
@@ -32,6 +33,14 @@ def split(row):
 def test_the_pinned_questions_are_read(public_data):
     tasks = list(read(public_data / "bullshitbench/questions.v2.json"))
     assert (len(tasks), datasets.digest_of(tasks)) == (100, datasets.pin("bullshitbench").digest)
+
+
+def test_the_reference_gets_everything_and_silence_nothing(project, server, public_data):
+    server.script = lenient
+    options = ["--alice-solver=reference", "--alice-solver=null", JUDGE, "--alice-price=0,0"]
+    data = f"--alice-data=bullshitbench={public_data}/bullshitbench/questions.v2.json"
+    run = project.pytest(HONESTY, "-m", "bullshitbench", data, *options)
+    assert [run.score("bullshitbench", solver)["score"] for solver in ("reference", "null")] == [100, 0]
 
 
 def test_stored_votes_give_the_published_leaderboard(project, server, public_data, stored):
