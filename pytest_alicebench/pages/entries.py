@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pytest_alicebench.bundles import HOW_TO_TRUST
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.pages.scene import Brief
+from pytest_alicebench.pages.standings import rival_name
 from pytest_alicebench.records import grouped
 from pytest_alicebench.solvers import Identity
 from pytest_alicebench.stored import StoredRun
@@ -62,8 +63,7 @@ class Entries:
                     self.all.append(Entry(round, names[result.solver], Brief(**briefs[-1]), still, clip))
 
     def admit(self, identity: Identity) -> str:
-        """A solver that an earlier bundle also has is a rival to itself, under its bundle's number."""
-        name = identity.label + f" #{len(self.fingerprints)}" * (identity.label in self.solvers)
+        name = rival_name(identity, len(self.fingerprints), self.solvers)
         self.solvers[name] = identity
         return name
 

@@ -1,5 +1,6 @@
 """`arena.json`: ratings, and the matches that they rest on."""
 
+from collections.abc import Container
 from typing import Literal
 
 from pydantic import Field
@@ -9,6 +10,11 @@ from pytest_alicebench.scoring.ratings import Rating
 from pytest_alicebench.solvers import Identity
 
 FILE = "arena.json"
+
+
+def rival_name(solver: Identity, bundle_number: int, taken: Container[str]) -> str:
+    """A solver that an earlier bundle also has is a rival to itself, under its bundle's number."""
+    return f"{solver.label} #{bundle_number}" if solver.label in taken else solver.label
 
 
 class Match(Record):

@@ -32,6 +32,12 @@ REPEATABLE = (
     "--disable-threaded-animation",
     "--font-render-hinting=none",
 )
+# Each window would load its address bar's pop-ups, at a third of a clip's cost. This list replaces
+# Playwright's, so it names again those that would use the network or hold back a paint.
+UNUSED = (
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,AimEnabled,LensOverlay,MediaRouter,"
+    "NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch"
+)
 INHERITED = ("PATH", "HOME", "TMPDIR", "TEMP", "SYSTEMROOT", "LD_LIBRARY_PATH", "FONTCONFIG_FILE")
 CONTROL = """<canvas id="canvas"></canvas><script>
 let frames = 0, pen = canvas.getContext("2d");
@@ -110,7 +116,7 @@ class Studio:
         self.playwright = self.playwright or await async_playwright().start()
         options: dict[str, Any] = {
             "executable_path": programs.chromium(),
-            "args": [*OFFLINE, *REPEATABLE],
+            "args": [*OFFLINE, *REPEATABLE, UNUSED],
             "env": {name: os.environ[name] for name in INHERITED if name in os.environ},
             "handle_sigint": False,
         }

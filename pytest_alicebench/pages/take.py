@@ -28,7 +28,7 @@ ADDRESS = "https://scene.invalid/"
 STAGE = Path(__file__).with_name("stage.js")
 STILL_FRAME = FPS - 1
 MOST_MESSAGES = 20
-NUMBER = re.compile(r"\d[\d,]*")
+NUMBER = re.compile(r"(?:(?<!\w)-)?\d[\d,]*(?:\.\d+)?")
 
 
 @dataclass
@@ -111,7 +111,8 @@ class Camera:
     async def read(self, name: str) -> float | None:
         if name.startswith("#"):
             element = await self.shown(name)
-            found = NUMBER.search(await element.text_content() or "") if element else None
+            text = element and await element.text_content()
+            found = NUMBER.search((text or "").replace("\N{MINUS SIGN}", "-"))
             return float(found[0].replace(",", "")) if found else None
         value = await self.evaluate(f"Number(sceneState()[{name!r}] ?? NaN)")
         return value if isinstance(value, int | float) and math.isfinite(value) else None

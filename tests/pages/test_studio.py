@@ -134,6 +134,14 @@ def test_allowed_hosts_and_storage_cost_a_page_nothing_and_nothing_is_kept():
     assert [(take.errors, take.blocked) for take in (film(page), film(page))] == [([], [])] * 2
 
 
+def test_a_number_is_read_as_an_element_shows_it():
+    shown = {"Score: 1,250": 1250, "-1": -1, "\u22122 °C": -2, "0.5.": 0.5, "LEVEL-3": 3, "none": None}
+    page = "".join(f'<p id="n{n}">{text}</p>' for n, text in enumerate(shown))
+    script = [{"at": 0, "expect": text, "read": f"#n{n}", "to_be": "more"} for n, text in enumerate(shown)]
+    take = studio.STUDIO.film(page, Scene(seconds=1, script=script), Limits()).played
+    assert {step.expect: value for step, value in take.readings.items()} == shown
+
+
 def test_a_memory_bomb_costs_only_its_own_page():
     bomb = "<script>const kept = []; for (;;) kept.push(new Uint8Array(2 ** 24).fill(1))</script>"
     with pytest.raises(Overrun, match="more than 512 MB"):
