@@ -7,10 +7,14 @@ from pytest_alicebench.site.boards import Board
 from pytest_alicebench.site.runs import Entry
 
 MOST_VALUES = 24
+MOST_REASON = 100
 
 
 def grid(name: str, boards: Sequence[Board]) -> dict[str, object]:
-    """A column for each entry. A cell has, for each seed, its number, outcome, score and attempt."""
+    """A column for each entry. A cell has, for each seed, its number, outcome, score and attempt.
+
+    A column also has the start of each case's first reason for failing.
+    """
     rows = [row for board in boards for row in board.rows]
     cases: dict[str, dict[str, str]] = {}
     for row in rows:
@@ -25,6 +29,10 @@ def grid(name: str, boards: Sequence[Board]) -> dict[str, object]:
             for case in cases
         ]
 
+    def reasons(entry: Entry) -> list[str]:
+        why = {r.case: r.reason or "" for r in reversed(entry.results[name]) if r.outcome != "solved"}
+        return [why.get(case, "")[:MOST_REASON] for case in cases]
+
     columns = [
         {
             "solver": row.entry.name,
@@ -32,6 +40,7 @@ def grid(name: str, boards: Sequence[Board]) -> dict[str, object]:
             "finished": f"{row.entry.run.finished:%Y-%m-%d %H:%M}",
             "marks": row.marks,
             "cells": cells(row.entry),
+            "reasons": [] if row.superseded else reasons(row.entry),
         }
         for row in rows
     ]

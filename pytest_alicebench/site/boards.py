@@ -24,7 +24,7 @@ class Row(NamedTuple):
 
     @property
     def marks(self) -> list[str]:
-        return self.entry.marks + ["superseded"] * self.superseded + ["replayed"] * self.entry.replayed
+        return self.entry.tags + ["superseded"] * self.superseded
 
 
 @dataclass(frozen=True)

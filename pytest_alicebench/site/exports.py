@@ -71,7 +71,7 @@ def as_csv(runs: Sequence[Run]) -> bytes:
     def rows() -> Iterator[list[object]]:
         yield [*RESULT_FIELDS, "input_tokens", "output_tokens", "version", "tier", "marks", "fingerprint"]
         for entry in (entry for run in runs for entry in run.entries):
-            marks = " ".join(entry.marks + ["replayed"] * entry.replayed)
+            marks = " ".join(entry.tags)
             for bench, results in entry.results.items():
                 tier = entry.run.plan.benches[bench].tier
                 for result in results:

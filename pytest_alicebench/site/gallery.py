@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_alicebench.errors import BadInput
-from pytest_alicebench.pages.standings import FILE, Clip, Standings
+from pytest_alicebench.pages.standings import FILE, Clip, Standings, rival_name
 from pytest_alicebench.records import Result, grouped
 from pytest_alicebench.scoring.ratings import Rating
 from pytest_alicebench.site.attempts import files
@@ -29,8 +29,7 @@ class Arena(NamedTuple):
         named: dict[str, Entry] = {}
         for number, run in enumerate(self.runs, 1):
             for entry in run.entries:
-                label = entry.solver.label
-                named[f"{label} #{number}" if label in named else label] = entry
+                named[rival_name(entry.solver, number, named)] = entry
         rows = [(rating, named.get(rating.solver)) for rating in self.standings.ratings]
         return sorted(rows, key=lambda row: bool(row[1] and row[1].marks))
 

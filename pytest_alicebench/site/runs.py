@@ -95,6 +95,10 @@ class Entry:
         """Each is a reason not to rank it."""
         return self.run.marks + ["self-check"] * self.solver.selfcheck
 
+    @property
+    def tags(self) -> list[str]:
+        return self.marks + ["replayed"] * self.replayed
+
     @cached_property
     def replayed(self) -> bool:
         cached = any(

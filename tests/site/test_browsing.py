@@ -71,7 +71,8 @@ def test_the_grid_sorts_filters_and_draws_rows_as_they_are_reached(tmp_path, pag
     page.select_option("[name=outcome]", "Solvers disagree")
     page.get_by_role("button", name="Case").dblclick()
     assert shown() == [f"c{n}" for n in range(299, 289, -1)]
-    page.fill("[name=text]", "c295")
+    page.fill("[name=text]", "answer to c295")
+    assert page.locator(".why").all_inner_texts() == ["wrong answer to c295"]
     page.locator("a.seed.unsolved").last.click()
     page.wait_for_selector(".lead:has-text('seed 1')")
     assert page.inner_text("h1") == "c295 unsolved"

@@ -204,7 +204,7 @@ def test_a_host_without_our_header_runs_no_page(profile, out, listeners, headers
 
 
 def test_a_browser_that_ignores_the_header_runs_no_page(browser, tmp_path, out, listeners, serve):
-    older = profile_of(browser, tmp_path / "profile", "--disable-features=ConnectionAllowlists")
+    older = profile_of(browser, tmp_path / "profile", "--disable-features=ConnectionAllowlists,MediaRouter")
     with older, opened(older, serve(out).url) as (wrappers, said):
         assert_held_back(wrappers, said, listeners)
 

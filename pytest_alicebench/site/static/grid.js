@@ -1,6 +1,7 @@
 // The grid of cases by seeds. Rows are drawn as they scroll into view, and the address keeps the filters.
 const SEEDS_A_BATCH = 400;
 const FIRST_COLUMNS = 6;
+const MOST_WITH_REASONS = 2;
 
 const solved = ([, outcome]) => outcome === "solved";
 const mean = (seeds) => (seeds.length ? seeds.reduce((sum, [, , score]) => sum + score, 0) / seeds.length : -1);
@@ -47,9 +48,11 @@ function show({ cases, columns, mostValues }) {
     return h("th.text", { ariaSort: order }, h("button", { onclick, title: "Sort" }, content[0]), content.slice(1));
   }
 
-  function cell({ run, cells }, n) {
+  function cell({ run, cells, reasons }, n) {
     const score = mean(cells[n]);
-    return h("td.text", {}, seedLinks(run, cells[n]), score > 0 && score < 100 && h("span.quiet", {}, ` ${score.toFixed(0)}`));
+    const partial = score > 0 && score < 100 && h("span.quiet", {}, ` ${score.toFixed(0)}`);
+    const why = shown.length <= MOST_WITH_REASONS && reasons[n] && h("span.quiet.why", {}, reasons[n]);
+    return h("td.text", { title: reasons[n] ?? "" }, seedLinks(run, cells[n]), partial, why);
   }
 
   function draw() {
@@ -77,10 +80,11 @@ function show({ cases, columns, mostValues }) {
     const rows = [...cases.keys()].filter((n) => {
       const [id, own] = cases[n];
       const cells = shown.map((column) => column.cells[n]);
+      const words = () => [id, ...Object.values(own), ...shown.map((column) => column.reasons[n] ?? "")];
       return (
         cells.some((seeds) => seeds.length) &&
         filter(cells) &&
-        (!text || [id, ...Object.values(own)].some((each) => each.toLowerCase().includes(text))) &&
+        (!text || words().some((each) => each.toLowerCase().includes(text))) &&
         chosen.every(([label, value]) => !value || own[label] === value)
       );
     });
