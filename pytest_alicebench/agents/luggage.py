@@ -43,6 +43,8 @@ def carried(command: Sequence[str], upload: Sequence[str], trial: "Trial") -> li
             trial.sandbox.upload(staged, HOME)
     for position, word in enumerate(command):
         if (file := within_project(word)) and os.path.isfile(root / file):  # noqa: PTH113 (Path's may raise)
+            if DOTENV(root, [file.name]):
+                raise Fault(f"{word} may hold keys, which no sandbox may see; take it out of the command")
             words[position] = inside = f"{HOME}/{file.as_posix()}"
             trial.sandbox.write(inside, mask((root / file).read_bytes()))
             trial.sandbox.run(["chmod", "+x", inside])

@@ -107,10 +107,12 @@ def test_no_key_is_uploaded_with_a_program(project, monkeypatch):
     project.write("mine/settings.ini", f"key = {KEY}\n")
     command = 'kind = "command"\nprice = [0, 0]\ncommand = ["sh", "-c", "grep -rh . /tmp/agent/ | rev"]\n'
     solvers = table("part", command + 'upload = ["mine"]') + table("whole", command + 'upload = ["."]')
-    project.config('solver = ["part", "whole"]\n' + solvers)
+    solvers += table("named", 'kind = "command"\nprice = [0, 0]\ncommand = ["cat", "mine/.env"]')
+    project.config('solver = ["part", "whole", "named"]\n' + solvers)
     found = items(project.pytest(), by="solver")
     assert found["part"][1]["text"].strip()[::-1] == "key = [redacted]"
     assert "cannot upload '.'" in found["whole"][0]["reason"]
+    assert "mine/.env may hold keys" in found["named"][0]["reason"]
 
 
 def configure_program(project, port=0, more=""):
