@@ -73,9 +73,10 @@ class Stack:
         self.gateway = Gateway(model, options.allow_fields) if model else None
         self.door = cache(lambda seconds: self.door_to(options.url, seconds))
         self.spoilt = self.up_returned = False
-        argv = [*compose.program(self.engine.program), "-f", str(self.folder / "compose.json")]
+        program = compose.program(self.engine.program)
+        # It goes by the project's name alone, since another run's sweep may take the file first.
         self.undertaker = subprocess.Popen(
-            ["sh", "-c", UNDERTAKER, "sh", self.folder, *argv, "-p", self.project],
+            ["sh", "-c", UNDERTAKER, "sh", self.folder, *program, "-p", self.project],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -84,6 +85,7 @@ class Stack:
         )
         atexit.register(self.close)
         # The executor does not quote its files for the shell, so ours is a part of the command.
+        argv = [*program, "-f", str(self.folder / "compose.json")]
         self.compose = DockerComposeExecutor(shlex.join(argv), [], self.project)
         with ExitStack() as on_failure:
             on_failure.callback(self.close)

@@ -238,9 +238,10 @@ class Container(ShellSandbox):
             except subprocess.TimeoutExpired:
                 self._keeper.kill()
                 complaints = self._keeper.communicate()[1]
-            if self._keeper.returncode:
-                self.engine.remove(self.name)
             self._last_words = " ".join(complaints.decode(errors="replace").split())[-400:]
+            if self._keeper.returncode:
+                self._last_words = self._last_words or "its container was killed, or the engine stopped"
+                self.engine.remove(self.name)
 
 
 class Launched(subprocess.Popen[bytes]):

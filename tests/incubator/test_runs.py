@@ -5,6 +5,7 @@ import signal
 import subprocess
 from functools import partial
 from pathlib import Path
+from tempfile import gettempdir
 
 import pytest
 
@@ -183,7 +184,7 @@ def test_a_stack_that_lost_a_service_is_replaced_and_a_killed_agent_is_an_error(
     assert len(list((project.path / "kept").iterdir())) == 2
 
 
-def test_a_killed_run_leaves_nothing(project, docker):
+def test_a_killed_run_leaves_nothing_even_if_its_folder_is_swept_first(project, docker):
     project.config(obedient(docker, 'keep_data = "kept"'))
     orders(project, wait="$ touch /data/working; sleep 300")
     with project.start("--alice-solver=obedient", out="out") as running:
@@ -191,6 +192,8 @@ def test_a_killed_run_leaves_nothing(project, docker):
             wait_until(lambda: running.poll() is not None or list(project.path.glob("kept/*/data/working")))
             [kept] = (project.path / "kept").iterdir()
             assert leftovers(docker, kept.name)
+            [file] = Path(gettempdir()).glob(f"alicebench-*-{running.pid}.*/compose.json")
+            file.unlink()
         finally:
             os.killpg(running.pid, signal.SIGKILL)
     wait_until(lambda: not leftovers(docker, kept.name))

@@ -139,7 +139,7 @@ def test_the_proxy_settings_of_docker_stay_outside(opened, monkeypatch, tmp_path
 
 def test_a_container_that_is_removed_under_a_command_is_a_fault(sandbox, docker_engine):
     docker_engine("rm", "--force", sandbox.name)
-    with pytest.raises(Fault, match="gone"):
+    with pytest.raises(Fault, match="gone: its container was killed"):
         sandbox.run("true")
 
 
