@@ -30,17 +30,25 @@ def tree_memory(root: psutil.Process) -> int:
     return total
 
 
-def measure(command: Sequence[object], folder: Path, env: Mapping[str, str]) -> Measurement:
+def measure(
+    command: Sequence[object], folder: Path, env: Mapping[str, str], *, memory: bool = True
+) -> Measurement:
+    """Sampling memory takes processor time from the command, so a run that is only timed does without."""
+    defaults = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     with tempfile.TemporaryFile("w+") as output:
         before, started, peak = os.times(), time.perf_counter(), 0
         process = psutil.Popen(
-            list(map(str, command)), cwd=folder, env=os.environ | env, stdout=output, stderr=subprocess.STDOUT
+            list(map(str, command)),
+            cwd=folder,
+            env={**defaults, **env},
+            stdout=output,
+            stderr=subprocess.STDOUT,
         )
         ended = os.pidfd_open(process.pid)
-        pause = 0.02
+        pause = 0.02 if memory else None
         while not select.select([ended], [], [], pause)[0]:
             peak = max(peak, tree_memory(process))
-            pause = min(0.25, pause * 1.3)
+            pause = pause and min(0.25, pause * 1.3)
         seconds = time.perf_counter() - started
         os.close(ended)
         status, after = process.wait(), os.times()

@@ -54,6 +54,22 @@ def quiz(ask=False):
     cases = json_dataset("quiz.jsonl", FieldSpec(input="prompt", target="answer"))
     return Task(dataset=cases, solver=generate() if ask else instant(), scorer=exact())
 """
+# The least that any pytest plugin could take: it only makes the calls.
+BARE_CALLS = """
+import os, threading, httpx2
+
+def five_calls(replies):
+    with httpx2.Client(verify=False, trust_env=False) as client:
+        for _ in range(5):
+            replies.append(client.post(os.environ["OPENAI_BASE_URL"], json={}).status_code)
+
+def test_calls():
+    replies = []
+    threads = [threading.Thread(target=five_calls, args=[replies]) for _ in range(100)]
+    for action in threading.Thread.start, threading.Thread.join:
+        list(map(action, threads))
+    assert replies == [200] * 500
+"""
 Row = tuple[str, str, str, str]
 
 
@@ -76,14 +92,15 @@ class Bench:
         return home / "bin" / program
 
     def median(self, *command: object, expect: str, before: Callable[[], object] = str) -> Measurement:
-        """`expect` must be in the output, since a tool that fails is quick."""
+        """The first run gives the memory. A tool that fails is quick, so its output must hold `expect`."""
         runs = []
-        for _ in range(self.options.repeat):
+        for number in range(1 + self.options.repeat):
             before()
-            runs.append(measure(command, self.folder, self.env))
+            runs.append(measure(command, self.folder, self.env, memory=not number))
             if expect not in " ".join(runs[-1].output.split()):
                 raise SystemExit(f"{command[0]} did not print {expect!r}:\n{runs[-1].output[-3000:]}")
-        return sorted(runs)[len(runs) // 2]
+        first, *timed = runs
+        return sorted(timed)[len(timed) // 2]._replace(megabytes=first.megabytes)
 
     def ours(self, *arguments: object, items: int) -> Measurement:
         return self.median(self.tool("ours", "pytest"), "-q", *arguments, expect=f"{items} passed")
@@ -153,6 +170,9 @@ def w3(bench: Bench) -> Iterator[Row]:
         ours = bench.ours("test_quiz.py", *model, "-n", workers, items=500)
         print(f"-n {workers}:", server.counts(), file=sys.stderr)
         yield compared(f"500 replies of 1 s, 100 at once, `-n {workers}`", "Inspect", theirs, ours)
+    (bench.folder / "test_bare.py").write_text(BARE_CALLS)
+    bare = bench.ours("test_bare.py", "-p", "no:alicebench", items=1)
+    yield compared("The same calls from one plain test, with no plugin", "Inspect", theirs, bare)
 
 
 def w4(bench: Bench) -> Iterator[Row]:
