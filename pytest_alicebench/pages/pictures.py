@@ -2,7 +2,6 @@
 
 import io
 import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from pathlib import Path
@@ -12,6 +11,7 @@ from PIL import Image, ImageChops, ImageDraw, ImageFont
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.pages import programs
 from pytest_alicebench.pages.scene import FPS, HEIGHT, WIDTH, frame_at
+from pytest_alicebench.sandboxes.leftovers import scratch
 
 # A change counts when this many pixels move by this many of 255 levels.
 PIXELS, LEVELS = 64, 12
@@ -40,7 +40,7 @@ def blank(picture: bytes) -> bool:
 
 def ffmpeg(inputs: Sequence[tuple[str, bytes]], output: str) -> bytes:
     """Run ffmpeg on these (options, content) pairs. Options are split at spaces, so they hold no text."""
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch() as folder:
         command = [programs.ffmpeg(), "-nostdin", "-v", "error"]
         for number, (options, content) in enumerate(inputs):
             Path(folder, f"in{number}").write_bytes(content)

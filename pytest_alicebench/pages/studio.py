@@ -32,7 +32,7 @@ REPEATABLE = (
     "--disable-threaded-animation",
     "--font-render-hinting=none",
 )
-# Each window would load its address bar's pop-ups, at a third of a clip's cost. This list replaces
+# Each window would load its address bar's pop-ups, at a quarter of a clip's cost. This list replaces
 # Playwright's, so it names again those that would use the network or hold back a paint.
 UNUSED = (
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,AimEnabled,LensOverlay,MediaRouter,"
