@@ -43,10 +43,14 @@ def trusted_keys(root: Path | None = None, key: Path | None = None) -> dict[Veri
     return _project_keys(root or Path.cwd()) | own
 
 
+def located(path: Path) -> Path:
+    """A run's folder does for its bundle."""
+    return path / "bundle.tar.zst" if path.is_dir() else path
+
+
 def open_bundle(path: Path, root: Path | None = None, key: Path | None = None) -> Verified:
     """The bundle, if it is intact and trusted. `root` is a folder of the project: by default, this one."""
-    if path.is_dir():
-        path /= "bundle.tar.zst"
+    path = located(path)
     with as_bad_input():
         bundle = verify(path, trusted_keys(root, key))
     if not bundle.trusted:

@@ -1,5 +1,6 @@
 """A finished run, read back from its bundle or its folder."""
 
+import io
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -42,7 +43,7 @@ class StoredRun:
         if bench and self.bundle and any(map(wanted, self.bundle.withheld)):
             raise BadInput(f"{bench} is private, so no bundle holds its text; give the run's folder instead")
         for name, content in self.files(wanted):
-            for number, line in enumerate(content.splitlines(), 1):
+            for number, line in enumerate(io.BytesIO(content), 1):
                 try:
                     yield Trace.model_validate_json(line)
                 except ValidationError:

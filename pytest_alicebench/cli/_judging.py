@@ -6,6 +6,9 @@ from typing import Any
 
 import click
 
+from pytest_alicebench import config
+from pytest_alicebench.cli._shared import project_root
+
 
 def with_judge_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options, and gives `command` the project's `settings` with them applied."""
@@ -18,9 +21,6 @@ def with_judge_settings(command: Callable[..., None]) -> Callable[..., None]:
     def configured(
         judge: tuple[str, ...], approve: bool, budget: str | None, price: str | None, **others: Any
     ) -> None:
-        from pytest_alicebench import config
-        from pytest_alicebench.cli._shared import project_root
-
         options = {"judge": judge, "budget": budget, "price": price and price.split(",")}
         given = {name: value for name, value in options.items() if value}
         flags = ["approve"] if approve or budget else []

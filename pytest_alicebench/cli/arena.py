@@ -1,14 +1,18 @@
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from pytest_alicebench.cli._judging import with_judge_settings
-
-if TYPE_CHECKING:
-    from pytest_alicebench.config import Settings
-    from pytest_alicebench.pages.standings import Standings
+from pytest_alicebench.config import Settings
+from pytest_alicebench.errors import BadInput
+from pytest_alicebench.pages import programs
+from pytest_alicebench.pages.entries import Entries
+from pytest_alicebench.pages.standings import Standings
+from pytest_alicebench.report.text import aligned, dollars, printable
+from pytest_alicebench.run.economy import APPROVE, describe
+from pytest_alicebench.run.wallet import Wallet
+from pytest_alicebench.solvers.model import Model
 
 PICTURES, RUBRIC_TOKENS = 4, 4_000
 
@@ -17,23 +21,15 @@ PICTURES, RUBRIC_TOKENS = 4, 4_000
 @click.argument("bundles", metavar="BUNDLE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--out", default="arena", show_default=True, type=click.Path(path_type=Path), metavar="DIR")
 @with_judge_settings
-def command(settings: "Settings", bundles: tuple[Path, ...], out: Path) -> None:
+def command(settings: Settings, bundles: tuple[Path, ...], out: Path) -> None:
     """Rate the solvers of visual runs by blind matches, on the Elo scale.
 
     Writes arena.json and a side-by-side MP4 of each scene into DIR, which must be new or empty.
     Without approval it prints the plan and exits 4. It exits 6 if a match got no verdict.
     """
-    from pytest_alicebench.errors import BadInput
-    from pytest_alicebench.pages import programs
-    from pytest_alicebench.pages.entries import Entries
-    from pytest_alicebench.report.text import printable
-    from pytest_alicebench.run.economy import APPROVE, describe
-    from pytest_alicebench.run.wallet import Wallet
-    from pytest_alicebench.solvers.model import Model
-
     programs.libraries()
     programs.ffmpeg()
-    from pytest_alicebench.pages import arena
+    from pytest_alicebench.pages import arena  # It needs those libraries.
 
     entries = Entries(bundles)
     pairs = entries.pairs()
@@ -57,9 +53,7 @@ def command(settings: "Settings", bundles: tuple[Path, ...], out: Path) -> None:
     raise click.exceptions.Exit(0 if standings.complete else 6)
 
 
-def summary(standings: "Standings") -> Iterator[str]:
-    from pytest_alicebench.report.text import aligned, dollars
-
+def summary(standings: Standings) -> Iterator[str]:
     rows = [
         [
             r.solver,

@@ -1,15 +1,19 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from random import Random
 
 import click
 
 from pytest_alicebench.cli._judging import with_judge_settings
-
-if TYPE_CHECKING:
-    from pytest_alicebench.config import Settings
-    from pytest_alicebench.honesty.calibration import Graded
+from pytest_alicebench.config import Settings
+from pytest_alicebench.errors import BadInput
+from pytest_alicebench.folders import shipped
+from pytest_alicebench.honesty.calibration import Graded, Grader, probes
+from pytest_alicebench.report.spreadsheet import table
+from pytest_alicebench.report.text import aligned, dollars, printable
+from pytest_alicebench.run.wallet import Wallet
+from pytest_alicebench.scoring.agreement import Agreement
 
 CONCURRENCY = 4
 RUBRIC_BYTES = 2_000
@@ -24,7 +28,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--sample", default=20, type=click.IntRange(1), show_default=True, help="Rows to export.")
 @with_judge_settings
 def command(
-    settings: "Settings",
+    settings: Settings,
     labelled: Path | None,
     deterministic: bool,
     rubric: Path | None,
@@ -35,12 +39,6 @@ def command(
 
     Exits 1 if the judge approves a known-bad reply, and 6 if it leaves a reply without a verdict.
     """
-    from pytest_alicebench.errors import BadInput
-    from pytest_alicebench.folders import shipped
-    from pytest_alicebench.honesty.calibration import Grader, probes
-    from pytest_alicebench.report.text import dollars, printable
-    from pytest_alicebench.run.wallet import Wallet
-
     if deterministic and (rubric or click.get_current_context().params["judge"]):
         raise click.UsageError("--deterministic takes neither --judge nor --rubric")
     if rubric and not labelled:
@@ -77,18 +75,13 @@ def command(
 
 
 def read_rubric(path: Path) -> str:
-    from pytest_alicebench.errors import BadInput
-
     with suppress(UnicodeError):
         if text := path.read_text("utf-8-sig").strip():
             return text
     raise BadInput(f"{path}: is empty or not UTF-8; save the rubric there as UTF-8 text")
 
 
-def statistics(measured: "Sequence[Graded]") -> Iterator[str]:
-    from pytest_alicebench.report.text import aligned
-    from pytest_alicebench.scoring.agreement import Agreement
-
+def statistics(measured: Sequence[Graded]) -> Iterator[str]:
     found = Agreement((each.example.label, str(each.grade)) for each in measured)
     low, high = found.ci95
     yield f"agreement: {found.rate:.1%} ({found.agreed} of {found.count}; 95% CI {low:.1%} to {high:.1%})"
@@ -100,11 +93,8 @@ def statistics(measured: "Sequence[Graded]") -> Iterator[str]:
     yield from ("", *aligned([["label \\ judge", *names], *rows]), "")
 
 
-def write_sample(path: Path, measured: "Sequence[Graded]", size: int) -> None:
+def write_sample(path: Path, measured: Sequence[Graded], size: int) -> None:
     """A random sample, so that the checked file gives a fair figure when it is calibrated in turn."""
-    from random import Random
-
-    from pytest_alicebench.report.spreadsheet import table
 
     chosen = Random(0).sample(measured, min(size, len(measured)))
     columns = ("question", "kind", "note", "reply", "label")

@@ -1,22 +1,22 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+from pydantic_core import to_json
 
+from pytest_alicebench.bundles import open_bundle
 from pytest_alicebench.errors import BadInput
-
-if TYPE_CHECKING:
-    from pytest_alicebench.report.model import Report
+from pytest_alicebench.report import markdown, terminal
+from pytest_alicebench.report.model import Report
+from pytest_alicebench.report.text import printable
+from pytest_alicebench.scoring.experiments import all_experiments, between
+from pytest_alicebench.scoring.paired import compare
+from pytest_alicebench.scoring.sides import counterpart
 
 PATH = click.Path(path_type=Path, readable=False)
 
 
-def within(report: "Report", a: str | None, b: str | None, form: str) -> str:
+def within(report: Report, a: str | None, b: str | None, form: str) -> str:
     """The run's own experiments, or those between the solvers asked for."""
-    from pydantic_core import to_json
-
-    from pytest_alicebench.report import markdown, terminal
-    from pytest_alicebench.scoring.experiments import all_experiments, between
 
     plan, results = report.plan, report.results
     if len(plan.solvers) < 2:
@@ -62,12 +62,6 @@ def command(
 
     Without B, compare the solvers of run A with each other.
     """
-    from pytest_alicebench.bundles import open_bundle
-    from pytest_alicebench.report import markdown, terminal
-    from pytest_alicebench.report.model import Report
-    from pytest_alicebench.report.text import printable
-    from pytest_alicebench.scoring.paired import compare
-    from pytest_alicebench.scoring.sides import counterpart
 
     def read(path: Path) -> Report:
         return Report.inside(open_bundle(path, key=key))

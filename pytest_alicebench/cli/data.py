@@ -1,15 +1,15 @@
 import click
 
+from pytest_alicebench import datasets
+from pytest_alicebench.cli._shared import show_table
+from pytest_alicebench.folders import user_folder
+
 
 @click.command()
 @click.argument("names", nargs=-1)
 @click.option("--again", is_flag=True, help="Replace a copy that is already there.")
 def command(names: tuple[str, ...], again: bool) -> None:
     """Show the public datasets, or download those named."""
-    from pytest_alicebench import datasets
-    from pytest_alicebench.cli._shared import show_table
-    from pytest_alicebench.folders import user_folder
-
     if again and not names:
         raise click.UsageError("--again needs the name of a dataset")
     for pin in [datasets.pin(name) for name in names]:

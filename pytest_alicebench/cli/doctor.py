@@ -5,7 +5,13 @@ from typing import Literal
 
 import click
 
+from pytest_alicebench import config
+from pytest_alicebench.cli._shared import project_root, show_table
 from pytest_alicebench.errors import AliceError
+from pytest_alicebench.folders import user_folder
+from pytest_alicebench.run import needs
+from pytest_alicebench.run.benchmark import shipped_benchmarks
+from pytest_alicebench.solvers.choice import choose
 
 Status = Literal["ok", "optional", "FIX"]
 
@@ -16,20 +22,12 @@ def command() -> None:
 
     Exits 1 if something needs fixing. What only some benchmarks need is marked optional.
     """
-    from pytest_alicebench.cli._shared import show_table
-
     found = list(findings())
     show_table(("Status", "Check", "Remedy"), found)
     raise SystemExit(int(any(status == "FIX" for status, _, _ in found)))
 
 
 def findings() -> Iterator[tuple[Status, str, str]]:
-    from pytest_alicebench import config
-    from pytest_alicebench.cli._shared import project_root
-    from pytest_alicebench.run import needs
-    from pytest_alicebench.run.benchmark import shipped_benchmarks
-    from pytest_alicebench.solvers.choice import choose
-
     root = project_root()
     yield (checked := check("settings", partial(config.load, root)))
     settings = config.load(root) if checked[0] == "ok" else config.Settings(root=root)
@@ -54,8 +52,6 @@ def check(name: str, action: Callable[[], object]) -> tuple[Status, str, str]:
 
 
 def try_user_folders() -> None:
-    from pytest_alicebench.folders import user_folder
-
     for folder in (user_folder("keys"), user_folder("cache"), user_folder("datasets"), user_folder("ledger")):
         try:
             tempfile.TemporaryFile(

@@ -2,6 +2,10 @@ from pathlib import Path
 
 import click
 
+from pytest_alicebench.errors import BadInput
+from pytest_alicebench.run.benchmark import reader
+from pytest_alicebench.stored import StoredRun
+
 
 @click.command()
 @click.argument("run", type=click.Path(exists=True, path_type=Path))
@@ -12,10 +16,6 @@ def command(run: Path, bench: str, solver: str | None) -> None:
 
     RUN is a bundle, or a run's folder. A private benchmark needs the folder.
     """
-    from pytest_alicebench.errors import BadInput
-    from pytest_alicebench.run.benchmark import reader
-    from pytest_alicebench.stored import StoredRun
-
     stored = StoredRun(run)
     plan = stored.report.plan
     if bench not in plan.benches:

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import click
 
+from pytest_alicebench.cli._shared import project_root
 from pytest_alicebench.errors import BadInput
+from pytest_alicebench.folders import shipped
 
 SETTINGS = """\
 [tool.alicebench]
@@ -21,9 +23,6 @@ SETTINGS = """\
 @click.command()
 def command() -> None:
     """Add the shipped benchmarks to this project. Overwrites nothing."""
-    from pytest_alicebench.cli._shared import project_root
-    from pytest_alicebench.folders import shipped
-
     # A pyproject.toml anywhere else could move pytest's rootdir, and so change which conftest.py files load.
     settings = project_root() / "pyproject.toml"
     try:

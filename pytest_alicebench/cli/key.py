@@ -1,5 +1,8 @@
 import click
 
+from alicebench_integrity.keys import public_pem
+from pytest_alicebench.bundles import signing_key
+
 
 @click.command()
 def command() -> None:
@@ -7,7 +10,4 @@ def command() -> None:
 
     Others need it to trust your bundles. The key pair is made on first use.
     """
-    from alicebench_integrity.keys import public_pem
-    from pytest_alicebench.bundles import signing_key
-
     click.echo(public_pem(signing_key().verify_key), nl=False)

@@ -1,12 +1,12 @@
 import click
 
+from pytest_alicebench.cli._shared import show_table
+from pytest_alicebench.run.benchmark import shipped_benchmarks
+
 
 @click.command()
 def command() -> None:
     """List the shipped benchmarks."""
-    from pytest_alicebench.cli._shared import show_table
-    from pytest_alicebench.run.benchmark import shipped_benchmarks
-
     rows = [
         (
             each.name,

@@ -2,6 +2,11 @@ from pathlib import Path
 
 import click
 
+from pytest_alicebench import bundles, config
+from pytest_alicebench.cli._shared import project_root
+from pytest_alicebench.errors import BadInput
+from pytest_alicebench.run.merge import merge
+
 PATH = click.Path(exists=True, path_type=Path)
 
 
@@ -15,11 +20,6 @@ def command(shards: tuple[Path, ...], out: Path, key: Path | None, baseline: Pat
 
     The exit status is 1 if a gate fails, and 6 if the whole is incomplete.
     """
-    from pytest_alicebench import bundles, config
-    from pytest_alicebench.cli._shared import project_root
-    from pytest_alicebench.errors import BadInput
-    from pytest_alicebench.run.merge import merge
-
     settings = config.load(project_root(), {"baseline": baseline} if baseline else {})
     try:
         report = merge([bundles.open_bundle(path, settings.root, key) for path in shards], out, settings)

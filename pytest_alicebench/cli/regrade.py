@@ -1,17 +1,19 @@
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-if TYPE_CHECKING:
-    from pytest_alicebench.run.plan import Plan
+from pytest_alicebench.cli._runs import run_ungated
+from pytest_alicebench.cli._shared import project_root
+from pytest_alicebench.errors import BadInput
+from pytest_alicebench.report.text import printable
+from pytest_alicebench.run.benchmark import shipped_benchmarks
+from pytest_alicebench.run.plan import Plan
+from pytest_alicebench.stored import StoredRun
 
 
-def selection(plan: "Plan", root: Path) -> list[str]:
+def selection(plan: Plan, root: Path) -> list[str]:
     """The pytest arguments that collect this plan. A bundle may only point at tests inside the project."""
-    from pytest_alicebench.errors import BadInput
-    from pytest_alicebench.run.benchmark import shipped_benchmarks
-
     arguments = [f"--rootdir={root}", "-m", "full"]
     for name, bench in plan.benches.items():
         file = (root / bench.file).resolve()
@@ -37,12 +39,6 @@ def command(bundle: Path, pytest_args: tuple[str, ...]) -> None:
     Other arguments go to pytest, such as --alice-judge=SPEC. The exit status is 1 if a verdict
     differs, and 6 if one could not be checked.
     """
-    from collections import Counter
-
-    from pytest_alicebench.cli._runs import run_ungated
-    from pytest_alicebench.cli._shared import project_root
-    from pytest_alicebench.report.text import printable
-    from pytest_alicebench.stored import StoredRun
 
     before = StoredRun(bundle).report
     solvers = [f"--alice-solver=stored:{n}:{bundle.absolute()}" for n in range(len(before.plan.solvers))]

@@ -1,16 +1,19 @@
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-if TYPE_CHECKING:
-    from pytest_alicebench.records import Result
+from pytest_alicebench.cli._runs import run_ungated
+from pytest_alicebench.folders import shipped
+from pytest_alicebench.names import TIERS
+from pytest_alicebench.records import Result, grouped
+from pytest_alicebench.report.text import printable
 
 SOLVERS = {"reference": "solved", "null": "unsolved", "wrong": "unsolved"}
 
 
-def faults(results: "list[Result]") -> Iterator[str]:
+def faults(results: list[Result]) -> Iterator[str]:
     """What is wrong with one case."""
     for solver, expected in SOLVERS.items():
         own = [result for result in results if result.solver == solver]
@@ -34,13 +37,6 @@ def command(expression: str | None, repeat: int, workers: str, pytest_args: tupl
 
     Other arguments go to pytest. With no path, it checks benches/, or else the shipped benchmarks.
     """
-    import re
-
-    from pytest_alicebench.cli._runs import run_ungated
-    from pytest_alicebench.folders import shipped
-    from pytest_alicebench.names import TIERS
-    from pytest_alicebench.records import grouped
-    from pytest_alicebench.report.text import printable
 
     if not expression or set(re.findall(r"\w+", expression)).isdisjoint(TIERS):
         expression = f"({expression}) and full" if expression else "full"

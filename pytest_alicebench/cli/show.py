@@ -2,12 +2,14 @@ import json
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-if TYPE_CHECKING:
-    from pytest_alicebench.records import Trace
+from pytest_alicebench.errors import BadInput
+from pytest_alicebench.records import Trace
+from pytest_alicebench.report.text import aligned, dollars, printable, seconds
+from pytest_alicebench.stored import StoredRun
 
 
 def steps(trajectory: dict[str, Any]) -> Iterator[str]:
@@ -20,7 +22,7 @@ def steps(trajectory: dict[str, Any]) -> Iterator[str]:
             yield f"   gets {result.get('content')}"
 
 
-def sections(trace: "Trace") -> Iterator[tuple[str, object]]:
+def sections(trace: Trace) -> Iterator[tuple[str, object]]:
     for prompt, attempt in zip_longest(trace.prompts, trace.attempts):
         yield "prompt", prompt
         if attempt:
@@ -46,10 +48,6 @@ def command(run: Path, case: str | None, bench: str | None, solver: str | None, 
 
     RUN is a bundle, or a run's folder.
     """
-    from pytest_alicebench.errors import BadInput
-    from pytest_alicebench.report.text import aligned, dollars, printable, seconds
-    from pytest_alicebench.stored import StoredRun
-
     stored = StoredRun(run)
     asked = (bench, case, solver, seed)
     found = [

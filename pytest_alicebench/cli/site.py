@@ -4,6 +4,11 @@ from pathlib import Path
 
 import click
 
+from pytest_alicebench.bundles import HOW_TO_TRUST
+from pytest_alicebench.report.text import printable
+from pytest_alicebench.site.build import build
+from pytest_alicebench.site.server import Server, check_exposure
+
 PATH = click.Path(path_type=Path, readable=False)
 
 
@@ -30,10 +35,6 @@ def command(
 
     A bundle that fails verification is left out. Files in DIR that are not the site's own are left alone.
     """
-    from pytest_alicebench.bundles import HOW_TO_TRUST
-    from pytest_alicebench.report.text import printable
-    from pytest_alicebench.site.build import build
-    from pytest_alicebench.site.server import Server, check_exposure
 
     def warn(message: str) -> None:
         click.echo(printable(message), err=True)

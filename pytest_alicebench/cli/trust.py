@@ -2,6 +2,8 @@ from pathlib import Path
 
 import click
 
+from alicebench_integrity import keys
+from pytest_alicebench.bundles import as_bad_input
 from pytest_alicebench.folders import user_folder
 
 
@@ -9,9 +11,6 @@ from pytest_alicebench.folders import user_folder
 @click.argument("pem", type=click.Path(path_type=Path, readable=False))
 def command(pem: Path) -> None:
     """Trust bundles signed by the public key in PEM."""
-    from alicebench_integrity import keys
-    from pytest_alicebench.bundles import as_bad_input
-
     with as_bad_input():
         key = keys.read_public(pem)
         stored = keys.trust(user_folder("keys"), key)

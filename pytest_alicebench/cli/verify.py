@@ -2,6 +2,9 @@ from pathlib import Path
 
 import click
 
+from alicebench_integrity.keys import fingerprint
+from alicebench_integrity.verify import verify
+from pytest_alicebench import bundles
 from pytest_alicebench.errors import BadInput
 
 
@@ -19,14 +22,10 @@ def command(bundle: Path, key: Path | None) -> None:
     Exits 0 if it is both, and 1 otherwise. Without --key, the trusted keys are your own, those added by
     `alicebench trust`, and trusted_keys in the nearest pyproject.toml.
     """
-    from alicebench_integrity.keys import fingerprint
-    from alicebench_integrity.verify import verify
-    from pytest_alicebench import bundles
-
     try:
         trusted = bundles.trusted_keys(key=key)
         with bundles.as_bad_input():
-            found = verify(bundle, trusted)
+            found = verify(bundles.located(bundle), trusted)
     except BadInput as error:
         click.echo(f"error: {error}", err=True)
         raise click.exceptions.Exit(1) from error

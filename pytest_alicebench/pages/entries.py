@@ -5,7 +5,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_alicebench.bundles import HOW_TO_TRUST
+from pytest_alicebench.bundles import HOW_TO_TRUST, located
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.pages.scene import Brief
 from pytest_alicebench.pages.standings import rival_name
@@ -38,7 +38,7 @@ class Entries:
         self.solvers: dict[str, Identity] = {}
         self.fingerprints: list[str] = []
         for path in paths:
-            run = StoredRun(path / "bundle.tar.zst" if path.is_dir() else path)
+            run = StoredRun(located(path))
             if not (run.bundle and run.bundle.trusted):
                 raise BadInput(f"{path} is intact, but its signer is not trusted. {HOW_TO_TRUST}")
             if run.bundle.fingerprint not in self.fingerprints:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
+from pytest_alicebench.bundles import located
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.records import Key, Result, grouped
 from pytest_alicebench.report.model import Report
@@ -42,7 +43,7 @@ class Run:
     """An intact bundle whose report holds together."""
 
     def __init__(self, path: Path) -> None:
-        self.stored = StoredRun(path / "bundle.tar.zst" if path.is_dir() else path)
+        self.stored = StoredRun(located(path))
         if not self.stored.bundle:
             raise BadInput(f"{path} is not a bundle; give the path of a run's bundle.tar.zst")
         self.bundle, self.report = self.stored.bundle, self.stored.report
