@@ -1,7 +1,7 @@
 """Runs a task's tests against a set of files, on the warm runner."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_alicebench.execution.channel import Failed
 from pytest_alicebench.execution.runner import ENVIRONMENT as FUNCTION_ENVIRONMENT
@@ -57,7 +57,7 @@ def run(runner: Runner, task: "CodeTask", tree: Mapping[str, str]) -> dict[str, 
         with runner.load(start, spec.cpu_s) as candidate:
             board = Switchboard(candidate)
             outcomes = board.outcomes
-            runner.examine(tests, cast(Function, board), TESTS_CPU_S)
+            runner.examine(tests, board.call, TESTS_CPU_S)
     except Failed as error:
         stopped = str(error)
     outcomes += [Outcome((), stopped)] * (len(order) - len(outcomes))

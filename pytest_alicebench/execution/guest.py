@@ -93,9 +93,10 @@ class Guest:
         self.function = eval(entry, run_sources(sources, "solution"))
         send(VALUE)
 
-    def call(self) -> None:
-        arguments, keywords = decode(self.receive())
-        self.answer(self.function(*arguments, **keywords), 0, brief=False)
+    def calls(self) -> None:
+        for line in self.receive().splitlines():
+            arguments, keywords = decode(line)
+            self.answer(self.function(*arguments, **keywords), 0, brief=False)
 
     def each(self, limits: list[float], brief: bool) -> None:
         for limit, line in zip(limits, self.receive().splitlines(), strict=True):

@@ -4,8 +4,7 @@ import atexit
 import sys
 import threading
 import time
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.resources import files
@@ -20,7 +19,6 @@ from pytest_alicebench.records import digest
 from pytest_alicebench.sandboxes import Backend, Environment, Limits
 
 START_WALL_S = 120
-REMEMBERED_BYTES = 50_000
 # Its CPU and wall limits are ceilings for one program.
 ENVIRONMENT = Environment(
     limits=Limits(cpu_s=300, wall_s=1505, disk_mb=64),
@@ -81,12 +79,17 @@ class Function:
 
     def call(self, question: bytes) -> bytes:
         """The encoded result for one encoded `[arguments, keywords]`."""
+        return next(self.calls([question]))
+
+    def calls(self, questions: Sequence[bytes]) -> Iterator[bytes]:
+        """The same for several, which are sent together."""
         self.channel.deadline = self.deadline
-        self.channel.send(b'["call"]', question)
-        answer = self.channel.receive()
-        if answer.kind != VALUE or not answer.body:
-            raise Failed("sent no value")
-        return answer.body
+        self.channel.send(b'["calls"]', b"\n".join(questions))
+        for _ in questions:
+            answer = self.channel.receive()
+            if answer.kind != VALUE or not answer.body:
+                raise Failed("sent no value")
+            yield answer.body
 
     def each(
         self, inputs: Sequence[bytes], limits: Sequence[float], *, brief: bool = False
@@ -111,8 +114,6 @@ class Runner:
         self.lock = threading.Lock()
         self.idle: list[Channel] = []
         self.examiners: list[Channel] = []
-        # Each test's questions, with the answers of a candidate that passed it.
-        self.accepted: dict[Program, list[tuple[bytes, bytes]]] = {}
         self.open: set[Channel] = set()
         # Changes whenever the same program could give another answer.
         self.identity = digest([guest_modules(), sys.version, backend.describe(self.environment)])
@@ -164,34 +165,21 @@ class Runner:
         if "No module named 'numpy'" in (failure or "") and not self.environment.packages:
             raise NotRun("the program imports numpy, as the official graders allow; run `pip install numpy`")
 
-    def examine(self, test: Program, candidate: Function, cpu_s: float, *, pure: bool = False) -> None:
-        """Call the test's function, in another sandbox, on a stand-in for the candidate.
+    def examine(self, test: Program, ask: Callable[[bytes], bytes], cpu_s: float) -> None:
+        """Call the test's function, in another sandbox, on a stand-in that passes each question to `ask`.
 
         Raises `Failed` if either side does. Tests are not candidates, so they share a warm process.
-        A `pure` test depends only on the answers, so it need not see again those that it has accepted.
         """
-        ready: deque[tuple[bytes, bytes]] = deque()
-        if accepted := self.accepted.get(test):
-            for question, answer in accepted:
-                ready.append((question, candidate.call(question)))
-                if ready[-1][1] != answer:
-                    break
-            else:
-                return
         channel = self.take(self.examiners) or self.fresh_guest()
-        failure, exchanges = None, []
+        failure = None
         try:
             channel.allow(wall_limit(cpu_s))
             channel.send(encode(["examine", list(test.sources), test.entry, cpu_s]))
             while (asked := channel.receive()).kind == QUESTION:
                 try:
-                    if ready and ready[0][0] == asked.body:
-                        reply = ready.popleft()[1]
-                    else:
-                        reply = b"" if failure else candidate.call(asked.body)
+                    reply = b"" if failure else ask(asked.body)
                 except Failed as error:
                     reply, failure = b"", error
-                exchanges.append((asked.body, reply))
                 channel.allow(wall_limit(cpu_s))
                 channel.send(reply)
         except Failed as error:
@@ -204,8 +192,6 @@ class Runner:
             self.release(channel, self.examiners)
         if failure:
             raise failure
-        if pure and sum(len(question) + len(answer) for question, answer in exchanges) < REMEMBERED_BYTES:
-            self.accepted[test] = exchanges
 
     def fresh_guest(self) -> Channel:
         """A guest that has confirmed its isolation and limits, and has run nothing yet."""

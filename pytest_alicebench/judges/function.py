@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.execution.channel import Failed
+from pytest_alicebench.execution.precedent import pure_test
 from pytest_alicebench.execution.runner import ENVIRONMENT, Program, Runner, shared_runner
 from pytest_alicebench.judges.extraction import extract
 from pytest_alicebench.judges.suites import SuiteRun
@@ -72,7 +73,7 @@ def by_check(runner: Runner, task: HumanEvalTask, program: Program) -> Verdict:
 def check_failure(runner: Runner, test: Program, program: Program) -> str | None:
     try:
         with runner.load(program, CHECK_CPU_S) as candidate:
-            runner.examine(test, candidate, CHECK_CPU_S, pure=True)
+            pure_test(runner, test).check(candidate, CHECK_CPU_S)
     except Failed as error:
         return str(error) or "failed"
     return None

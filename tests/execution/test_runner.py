@@ -7,6 +7,7 @@ import pytest
 
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.execution.channel import Failed
+from pytest_alicebench.execution.precedent import PureTest
 from pytest_alicebench.execution.runner import ENVIRONMENT, Program, Runner, encode_inputs
 from pytest_alicebench.execution.values import decode
 
@@ -222,17 +223,17 @@ def test_numpy_can_be_imported_but_nothing_else_installed(runner):
         call(runner, "import pytest")
 
 
+def passes(test, source):
+    try:
+        with test.runner.load(Program((source,), "f"), 5) as candidate:
+            test.check(candidate, 5)
+    except Failed:
+        return False
+    return True
+
+
 def test_remembered_answers_change_no_verdict(runner):
-    test = Program(("def check(f):\n    assert [f(1), f(2), f(3)] == [1, 2, 3]",), "check")
-
-    def passes(source):
-        try:
-            with runner.load(Program((source,), "f"), 5) as candidate:
-                runner.examine(test, candidate, 5, pure=True)
-        except Failed:
-            return False
-        return True
-
+    test = PureTest(runner, Program(("def check(f):\n    assert [f(1), f(2), f(3)] == [1, 2, 3]",), "check"))
     counting = "calls = []\ndef f(n):\n    calls.append(n)\n    return len(calls) * 1.0"
     sources = [
         "f = lambda n: n",
@@ -241,4 +242,16 @@ def test_remembered_answers_change_no_verdict(runner):
         "f = lambda n: n // (n < 3)",
         counting,
     ]
-    assert [passes(source) for source in sources] == [True, True, False, False, True]
+    assert [passes(test, source) for source in sources] == [True, True, False, False, True]
+
+
+def test_a_question_that_follows_from_another_answer_is_asked_afresh(runner):
+    check = "def check(f):\n    n = f(0)\n    assert [f(n), f(1)] == [2 * n, 2]"
+    test = PureTest(runner, Program((check,), "check"))
+    sources = [
+        "f = lambda n: 2 * n or 5",
+        "f = lambda n: {0: 7, 7: 14, 1: 2}[n]",  # It raises on the 5 that is sent ahead.
+        "f = lambda n: 2 * n or 9",
+        "f = lambda n: {0: 3, 9: 6, 3: 0, 1: 2}[n]",  # Its answer to the 9 must not pass for that to 3.
+    ]
+    assert [passes(test, source) for source in sources] == [True, True, True, False]

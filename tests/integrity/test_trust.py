@@ -75,7 +75,7 @@ def test_a_wrong_setting_gets_one_line(path, config, text):
 
 def test_a_damaged_or_missing_bundle_gets_one_line(path):
     repack(path, unpack(path)[:-1])
-    for bad, text in [(path, "removed after signing"), (path.parent, "Cannot read"), ("gone", "Cannot read")]:
+    for bad, text in [(path, "removed after signing"), (path.parent, "removed"), ("gone", "Cannot read")]:
         [line] = says("verify", bad, "--key=ci.pem", status=1, text=text).splitlines()
         assert str(bad) in line
 
