@@ -161,20 +161,28 @@ def ladder(plan: Plan, scores: Iterable[Score], solver: str) -> dict[str, float]
 
 
 def all_scores(plan: Plan, results: Iterable[Result]) -> list[Score]:
-    scores = []
-    for own in grouped(results, lambda result: result.solver).values():
-        parts = [Part(plan.benches[name], group) for name, group in grouped(own, lambda r: r.bench).items()]
-        overall = []
-        for axis in AXES:
-            of_axis = [part for part in parts if part.bench.axis == axis]
-            scores += [summarise([part], plan, "bench", part.bench.name) for part in of_axis]
-            counted = [part for part in of_axis if part.bench.weight]
-            weight = sum(part.bench.weight for part in counted)
-            counted = [Part(part.bench, part.results, part.bench.weight / weight) for part in counted]
-            if counted:
-                scores.append(summarise(counted, plan, "axis", axis))
-            if axis_weight := plan.axis_weights.get(axis, 1):
-                overall += [Part(part.bench, part.results, part.share * axis_weight) for part in counted]
-        if overall:
-            scores.append(summarise(overall, plan, "overall", "overall"))
-    return scores
+    by_solver = grouped(results, lambda result: result.solver)
+    return [score for own in by_solver.values() for score in one_solvers_scores(plan, own)]
+
+
+def one_solvers_scores(plan: Plan, results: Sequence[Result]) -> Iterator[Score]:
+    parts = [Part(plan.benches[name], own) for name, own in grouped(results, lambda r: r.bench).items()]
+    by_bench = {part.bench.name: summarise([part], plan, "bench", part.bench.name) for part in parts}
+
+    def mean(counted: Sequence[Part], level: Level, name: str) -> Score:
+        if len(counted) > 1:
+            return summarise(counted, plan, level, name)
+        return by_bench[counted[0].bench.name].but(level=level, name=name, by_label={}, checks={})
+
+    overall = []
+    for axis in AXES:
+        of_axis = [part for part in parts if part.bench.axis == axis]
+        yield from (by_bench[part.bench.name] for part in of_axis)
+        weight = sum(part.bench.weight for part in of_axis)
+        counted = [Part(p.bench, p.results, p.bench.weight / weight) for p in of_axis if p.bench.weight]
+        if counted:
+            yield mean(counted, "axis", axis)
+        if axis_weight := plan.axis_weights.get(axis, 1):
+            overall += [Part(part.bench, part.results, part.share * axis_weight) for part in counted]
+    if overall:
+        yield mean(overall, "overall", "overall")
