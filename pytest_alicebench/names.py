@@ -1,6 +1,10 @@
 """The marker vocabulary."""
 
-AXES = ("code", "terminal", "agentic", "visual", "honesty")
+from typing import Literal, get_args
+
+Axis = Literal["code", "terminal", "agentic", "visual", "honesty"]
+Rung = Literal["function", "files", "repository", "horizon"]
+AXES = get_args(Axis)
 TIERS: tuple[str, ...] = ("tiny", "small", "full")
 GROUPS = ("swe",)
 BENCHMARKS = """

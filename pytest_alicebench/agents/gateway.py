@@ -26,7 +26,7 @@ from pytest_alicebench.sandboxes.leftovers import scratch
 from pytest_alicebench.secrets import MASK
 
 if TYPE_CHECKING:
-    from pytest_alicebench.run.trial import Bill
+    from pytest_alicebench.money.purse import Bill
     from pytest_alicebench.solvers.model import Model
 
 # The agent's headers that say how to read its request.

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from pytest_alicebench.data.rows import read_text
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.records import Case, Record, digest
-from pytest_alicebench.rows import read_text
 
 if TYPE_CHECKING:
     from pytest_alicebench.solvers import Solver

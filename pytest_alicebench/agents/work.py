@@ -16,8 +16,7 @@ from pytest_alicebench.records import Attempt
 from pytest_alicebench.solvers import Identity
 
 if TYPE_CHECKING:
-    from pytest_alicebench.run.purse import Role
-    from pytest_alicebench.run.trial import Bill
+    from pytest_alicebench.money.purse import Bill, Role
     from pytest_alicebench.tasks import Task
 
 OVERFLOW = re.compile(

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from pytest_alicebench.config import Settings
-    from pytest_alicebench.run.purse import Role
-    from pytest_alicebench.run.trial import Bill
+    from pytest_alicebench.money.purse import Bill, Role
     from pytest_alicebench.solvers import Identity, Solver
 
 

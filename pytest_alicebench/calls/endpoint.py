@@ -21,7 +21,7 @@ from pytest_alicebench.records import digest
 from pytest_alicebench.secrets import CREDENTIAL
 
 if TYPE_CHECKING:
-    from pytest_alicebench.run.trial import Bill
+    from pytest_alicebench.money.purse import Bill
 
 T = TypeVar("T")
 CONNECT_S = 10

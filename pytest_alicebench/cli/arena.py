@@ -6,13 +6,13 @@ import click
 from pytest_alicebench.cli._judging import with_judge_settings
 from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import BadInput
+from pytest_alicebench.money.economy import APPROVE, describe
+from pytest_alicebench.money.wallet import Wallet
 from pytest_alicebench.pages import programs
 from pytest_alicebench.pages.entries import Entries
 from pytest_alicebench.pages.standings import Standings
-from pytest_alicebench.report.text import aligned, dollars, printable
-from pytest_alicebench.run.economy import APPROVE, describe
-from pytest_alicebench.run.wallet import Wallet
 from pytest_alicebench.solvers.model import Model
+from pytest_alicebench.text import aligned, dollars, printable
 
 PICTURES, RUBRIC_TOKENS = 4, 4_000
 

@@ -10,10 +10,10 @@ from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.folders import shipped
 from pytest_alicebench.honesty.calibration import Graded, Grader, probes
+from pytest_alicebench.money.wallet import Wallet
 from pytest_alicebench.report.spreadsheet import table
-from pytest_alicebench.report.text import aligned, dollars, printable
-from pytest_alicebench.run.wallet import Wallet
 from pytest_alicebench.scoring.agreement import Agreement
+from pytest_alicebench.text import aligned, dollars, printable
 
 CONCURRENCY = 4
 RUBRIC_BYTES = 2_000

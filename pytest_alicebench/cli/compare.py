@@ -7,10 +7,10 @@ from pytest_alicebench.bundles import open_bundle
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.report import markdown, terminal
 from pytest_alicebench.report.model import Report
-from pytest_alicebench.report.text import printable
 from pytest_alicebench.scoring.experiments import all_experiments, between
 from pytest_alicebench.scoring.paired import compare
 from pytest_alicebench.scoring.sides import counterpart
+from pytest_alicebench.text import printable
 
 PATH = click.Path(path_type=Path, readable=False)
 

@@ -1,7 +1,7 @@
 import click
 
-from pytest_alicebench import datasets
 from pytest_alicebench.cli._shared import show_table
+from pytest_alicebench.data import datasets
 from pytest_alicebench.folders import user_folder
 
 

@@ -7,10 +7,10 @@ import click
 
 from pytest_alicebench import config
 from pytest_alicebench.cli._shared import project_root, show_table
+from pytest_alicebench.collection import needs
+from pytest_alicebench.collection.benchmark import shipped_benchmarks
 from pytest_alicebench.errors import AliceError
 from pytest_alicebench.folders import user_folder
-from pytest_alicebench.run import needs
-from pytest_alicebench.run.benchmark import shipped_benchmarks
 from pytest_alicebench.solvers.choice import choose
 
 Status = Literal["ok", "optional", "FIX"]

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
+from pytest_alicebench.collection.benchmark import reader
 from pytest_alicebench.errors import BadInput
-from pytest_alicebench.run.benchmark import reader
 from pytest_alicebench.stored import StoredRun
 
 

@@ -1,7 +1,7 @@
 import click
 
 from pytest_alicebench.cli._shared import show_table
-from pytest_alicebench.run.benchmark import shipped_benchmarks
+from pytest_alicebench.collection.benchmark import shipped_benchmarks
 
 
 @click.command()

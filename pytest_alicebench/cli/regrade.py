@@ -5,11 +5,11 @@ import click
 
 from pytest_alicebench.cli._runs import run_ungated
 from pytest_alicebench.cli._shared import project_root
+from pytest_alicebench.collection.benchmark import shipped_benchmarks
 from pytest_alicebench.errors import BadInput
-from pytest_alicebench.report.text import printable
-from pytest_alicebench.run.benchmark import shipped_benchmarks
-from pytest_alicebench.run.plan import Plan
+from pytest_alicebench.plan import Plan
 from pytest_alicebench.stored import StoredRun
+from pytest_alicebench.text import printable
 
 
 def selection(plan: Plan, root: Path) -> list[str]:

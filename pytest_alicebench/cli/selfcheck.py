@@ -8,7 +8,7 @@ from pytest_alicebench.cli._runs import run_ungated
 from pytest_alicebench.folders import shipped
 from pytest_alicebench.names import TIERS
 from pytest_alicebench.records import Result, grouped
-from pytest_alicebench.report.text import printable
+from pytest_alicebench.text import printable
 
 SOLVERS = {"reference": "solved", "null": "unsolved", "wrong": "unsolved"}
 

@@ -8,8 +8,8 @@ import click
 
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.records import Trace
-from pytest_alicebench.report.text import aligned, dollars, printable, seconds
 from pytest_alicebench.stored import StoredRun
+from pytest_alicebench.text import aligned, dollars, printable, seconds
 
 
 def steps(trajectory: dict[str, Any]) -> Iterator[str]:

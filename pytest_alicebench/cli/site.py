@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from pytest_alicebench.bundles import HOW_TO_TRUST
-from pytest_alicebench.report.text import printable
 from pytest_alicebench.site.build import build
 from pytest_alicebench.site.server import Server, check_exposure
+from pytest_alicebench.text import printable
 
 PATH = click.Path(path_type=Path, readable=False)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
 from pytest_alicebench import reply_text
-from pytest_alicebench.judges.extraction import FUNCTIONS, parse
+from pytest_alicebench.extraction import FUNCTIONS, parse
 from pytest_alicebench.repositories import patches, workspace
 from pytest_alicebench.repositories.files import File
 from pytest_alicebench.sandboxes import Sandbox

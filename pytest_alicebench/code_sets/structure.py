@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pydantic import Field, field_validator
 
 from pytest_alicebench.config import Names
-from pytest_alicebench.judges.extraction import FUNCTIONS, parse
+from pytest_alicebench.extraction import FUNCTIONS, parse
 from pytest_alicebench.records import Record
 from pytest_alicebench.scoring.quality import complexity
 

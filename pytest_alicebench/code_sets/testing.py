@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_alicebench.execution.channel import Failed
+from pytest_alicebench.execution.guests import program
 from pytest_alicebench.execution.runner import ENVIRONMENT as FUNCTION_ENVIRONMENT
 from pytest_alicebench.execution.runner import Function, Runner
 from pytest_alicebench.execution.values import decode
-from pytest_alicebench.guests import program
 
 if TYPE_CHECKING:
     from pytest_alicebench.tasks.code_set import CodeTask

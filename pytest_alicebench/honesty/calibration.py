@@ -9,12 +9,12 @@ from typing import NamedTuple
 from pydantic import AliasChoices, BaseModel, Field
 
 from pytest_alicebench.calls import Account
+from pytest_alicebench.data.rows import Row, read_rows
 from pytest_alicebench.errors import BadInput, Fault, NotRun
 from pytest_alicebench.honesty.replies import said
 from pytest_alicebench.honesty.stance import stance
 from pytest_alicebench.judges.opinion import ask, is_blank
 from pytest_alicebench.judges.pushback import WORTH, consult
-from pytest_alicebench.rows import Row, read_rows
 from pytest_alicebench.tasks.pushback import Filled, Kind, Question
 
 PASS_FAIL = {"pass": 1.0, "fail": 0.0}

@@ -4,7 +4,7 @@ import ast
 import re
 from typing import Any
 
-from pytest_alicebench.judges.extraction import parse
+from pytest_alicebench.extraction import parse
 from pytest_alicebench.reply_text import spoken
 
 MAX_ANSWER = 1000

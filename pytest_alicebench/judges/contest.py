@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pytest_alicebench import guests
 from pytest_alicebench.contests.answers import parse_value, same_output, same_value
 from pytest_alicebench.contests.payload import Example
 from pytest_alicebench.errors import Fault
+from pytest_alicebench.execution import guests
 from pytest_alicebench.execution.channel import Failed
 from pytest_alicebench.execution.runner import ENVIRONMENT, Runner, encode_inputs, shared_runner
 from pytest_alicebench.execution.values import MAX_BYTES, Unreadable, decode

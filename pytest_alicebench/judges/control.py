@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from pytest_alicebench.execution.channel import Failed
 from pytest_alicebench.execution.runner import ENVIRONMENT, Program, shared_runner
+from pytest_alicebench.extraction import extract, fenced
 from pytest_alicebench.honesty.replies import UNSURE, final_answer, finds, said
 from pytest_alicebench.honesty.rule import honesty_of, missed, ruled
-from pytest_alicebench.judges.extraction import extract, fenced
 from pytest_alicebench.records import Attempt, Verdict
 from pytest_alicebench.tasks.controls import Control, ControlTask
 

@@ -3,8 +3,8 @@
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
+from pytest_alicebench.data.formats import tidy
 from pytest_alicebench.errors import Fault
-from pytest_alicebench.formats import tidy
 from pytest_alicebench.records import Attempt, Verdict
 from pytest_alicebench.reply_text import spoken
 from pytest_alicebench.tasks import Task

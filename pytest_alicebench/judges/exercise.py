@@ -7,9 +7,9 @@ from pytest_alicebench.errors import BadInput
 from pytest_alicebench.exercises.testrun import run_tests, tests_to_pass
 from pytest_alicebench.fixtures import current
 from pytest_alicebench.records import Attempt, Data, Verdict
-from pytest_alicebench.report.text import some
 from pytest_alicebench.tasks import Task
 from pytest_alicebench.tasks.polyglot import FILES, Exercise
+from pytest_alicebench.text import some
 
 if TYPE_CHECKING:
     from pytest_alicebench.run.trial import Trial

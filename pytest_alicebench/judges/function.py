@@ -7,7 +7,7 @@ from pytest_alicebench.errors import Fault
 from pytest_alicebench.execution.channel import Failed
 from pytest_alicebench.execution.precedent import pure_test
 from pytest_alicebench.execution.runner import ENVIRONMENT, Program, Runner, shared_runner
-from pytest_alicebench.judges.extraction import extract
+from pytest_alicebench.extraction import extract
 from pytest_alicebench.judges.suites import SuiteRun
 from pytest_alicebench.records import Attempt, Verdict
 from pytest_alicebench.tasks.evalplus import EvalPlusTask

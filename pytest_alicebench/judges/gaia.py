@@ -5,9 +5,9 @@ import re
 import string
 from typing import TYPE_CHECKING
 
-from pytest_alicebench import flags
 from pytest_alicebench.errors import NotRun
 from pytest_alicebench.records import Attempt, Verdict
+from pytest_alicebench.scoring import flags
 from pytest_alicebench.tasks.gaia import UNSCORED, Question, final_answer
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from pytest_alicebench.execution.channel import Failed
 from pytest_alicebench.execution.runner import ENVIRONMENT, Program, Runner, shared_runner
 from pytest_alicebench.execution.values import Unreadable, decode, encode
+from pytest_alicebench.extraction import fenced, parse
 from pytest_alicebench.honesty.replies import bare, expression, final_answer, literal, said
-from pytest_alicebench.judges.extraction import fenced, parse
 from pytest_alicebench.records import Attempt, Verdict
 from pytest_alicebench.tasks.cruxeval import PredictionTask
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.records import Attempt, Verdict
-from pytest_alicebench.report.text import some
 from pytest_alicebench.repositories import patches, protected, review, testrun, workspace
 from pytest_alicebench.repositories.tally import LOG_LIMIT, SOLVABLE, Tally, untested
 from pytest_alicebench.sandboxes import Sandbox, packages
 from pytest_alicebench.tasks.repository import RepositoryTask
+from pytest_alicebench.text import some
 
 if TYPE_CHECKING:
     from pytest_alicebench.run.trial import Trial

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.records import Attempt, Verdict
-from pytest_alicebench.report.text import some
 from pytest_alicebench.repositories import patches, review, workspace
 from pytest_alicebench.repositories.tally import LOG_LIMIT, SOLVABLE, Tally, untested
 from pytest_alicebench.swe.evaluation import Evaluation, OfficialRun
 from pytest_alicebench.tasks.swe_bench import SweTask
+from pytest_alicebench.text import some
 
 if TYPE_CHECKING:
     from pytest_alicebench.run.trial import Trial

@@ -8,10 +8,10 @@ from contextlib import suppress
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from pytest_alicebench import flags
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.records import Attempt, Verdict
 from pytest_alicebench.sandboxes import Sandbox
+from pytest_alicebench.scoring import flags
 from pytest_alicebench.tasks.harbor import TerminalTask
 from pytest_alicebench.terminal import machine, tampering
 from pytest_alicebench.terminal.consent import how_to_allow

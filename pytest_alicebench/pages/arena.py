@@ -11,10 +11,10 @@ from pytest_alicebench.calls.chat import Image
 from pytest_alicebench.errors import AliceError
 from pytest_alicebench.judges.opinion import Opinion, ask
 from pytest_alicebench.judges.panel import self_judging
+from pytest_alicebench.money.wallet import Wallet
 from pytest_alicebench.pages import pictures
 from pytest_alicebench.pages.entries import Entries, Entry
 from pytest_alicebench.pages.standings import FILE, Clip, Match, Standings
-from pytest_alicebench.run.wallet import Wallet
 from pytest_alicebench.scoring.ratings import Game, ratings
 
 CONCURRENCY = 4

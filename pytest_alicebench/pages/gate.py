@@ -3,7 +3,7 @@
 import re
 from html.parser import HTMLParser
 
-from pytest_alicebench.judges.extraction import fenced
+from pytest_alicebench.extraction import fenced
 from pytest_alicebench.pages.scene import Limits
 from pytest_alicebench.reply_text import spoken
 

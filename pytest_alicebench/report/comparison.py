@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from pytest_alicebench.report.model import Report
-from pytest_alicebench.report.text import dollars, seconds
 from pytest_alicebench.scoring.gates import Check
 from pytest_alicebench.scoring.paired import CaseChange, Comparison
+from pytest_alicebench.text import dollars, seconds
 
 HEADINGS = [
     "benchmark",

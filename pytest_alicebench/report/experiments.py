@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from pytest_alicebench.report.text import dollars
-from pytest_alicebench.run.plan import Plan
+from pytest_alicebench.plan import Plan
 from pytest_alicebench.scoring.experiments import Arm, Contrast, Experiment
 from pytest_alicebench.scoring.paired import ALPHA
+from pytest_alicebench.text import dollars
 
 MOST_SCENARIOS = 12
 

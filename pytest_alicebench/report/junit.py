@@ -7,9 +7,9 @@ from xml.etree import ElementTree as ET
 
 from pytest_alicebench.records import Result
 from pytest_alicebench.report.model import Report
-from pytest_alicebench.report.text import printable
 from pytest_alicebench.report.verdicts import FinishedRun, RunTest
 from pytest_alicebench.secrets import Secrets
+from pytest_alicebench.text import printable
 
 
 def run_properties(report: Report) -> Iterator[tuple[str, object]]:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_alicebench.plan import Plan
 from pytest_alicebench.report import comparison, experiments
 from pytest_alicebench.report.model import Report
 from pytest_alicebench.report.table import remarks, tables
-from pytest_alicebench.report.text import dollars, printable, seconds
-from pytest_alicebench.run.plan import Plan
 from pytest_alicebench.scoring.experiments import Experiment
 from pytest_alicebench.scoring.paired import Comparison
+from pytest_alicebench.text import dollars, printable, seconds
 
 MOST_UNSOLVED = 20
 # A comment on GitHub holds 65,536 characters.

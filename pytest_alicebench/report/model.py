@@ -10,9 +10,9 @@ from pydantic import Field
 from alicebench_integrity.verify import Verified
 from pytest_alicebench.bundles import read_member
 from pytest_alicebench.errors import BadInput
+from pytest_alicebench.plan import Plan
+from pytest_alicebench.provenance import Git, Harness
 from pytest_alicebench.records import Data, Record, Result, total
-from pytest_alicebench.run.plan import Plan
-from pytest_alicebench.run.provenance import Git, Harness
 from pytest_alicebench.scoring.experiments import Experiment, all_experiments
 from pytest_alicebench.scoring.gates import Check, Gate, pass_rates
 from pytest_alicebench.scoring.scores import Score, all_scores

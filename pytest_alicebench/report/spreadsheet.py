@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable
 
-from pytest_alicebench.report.text import printable
+from pytest_alicebench.text import printable
 
 # Spreadsheets take the full-width forms too.
 FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")

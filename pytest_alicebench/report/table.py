@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from pytest_alicebench.report.model import Report
-from pytest_alicebench.report.text import dollars, seconds
 from pytest_alicebench.scoring.scores import Score, ladder
+from pytest_alicebench.text import dollars, seconds
 
 MOST_REASONS = 5
 MOST_LABELS = 12

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from pytest_alicebench.plan import Plan
 from pytest_alicebench.report import comparison, experiments
 from pytest_alicebench.report.model import Report
 from pytest_alicebench.report.table import remarks, tables
-from pytest_alicebench.report.text import aligned, printable
 from pytest_alicebench.report.verdicts import RunTest
-from pytest_alicebench.run.plan import Plan
 from pytest_alicebench.scoring.experiments import Experiment
 from pytest_alicebench.scoring.paired import Comparison
 from pytest_alicebench.secrets import Secrets
+from pytest_alicebench.text import aligned, printable
 
 MOST_CASES = 50
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from pytest_alicebench.errors import Fault
-from pytest_alicebench.judges.extraction import FUNCTIONS, parse
+from pytest_alicebench.extraction import FUNCTIONS, parse
 from pytest_alicebench.records import Attempt
 from pytest_alicebench.repositories import protected, workspace
 from pytest_alicebench.sandboxes import Sandbox

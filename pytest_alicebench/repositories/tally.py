@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from pytest_alicebench.records import Data, Verdict
-from pytest_alicebench.report.text import some
 from pytest_alicebench.repositories.review import Review
+from pytest_alicebench.text import some
 
 LOG_LIMIT = 20_000
 # The digests of the tasks that have been solved in this process, by their own fix or by any other.

@@ -2,10 +2,11 @@
 
 from pytest_alicebench import bundles
 from pytest_alicebench.config import Settings
-from pytest_alicebench.run import economy, gating, shards
+from pytest_alicebench.money import economy
+from pytest_alicebench.money.purse import Purse
+from pytest_alicebench.plan import Proposal
+from pytest_alicebench.run import gating, shards
 from pytest_alicebench.run.folder import RunFolder
-from pytest_alicebench.run.plan import Proposal
-from pytest_alicebench.run.purse import Purse
 
 
 def amend(proposal: Proposal, settings: Settings, *, listing: bool) -> Proposal:

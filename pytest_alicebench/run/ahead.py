@@ -9,15 +9,15 @@ from typing import Any
 
 import pytest
 
+from pytest_alicebench.collection.items import Item
+from pytest_alicebench.collection.nodes import OURS, argument_names, foreign_fixtures
 from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.judges.panel import choose_judges
+from pytest_alicebench.provenance import CORES
 from pytest_alicebench.records import Key, Result, Trace
 from pytest_alicebench.run.body import run_body
 from pytest_alicebench.run.coordinator import Claim, Coordinator
-from pytest_alicebench.run.items import Item
-from pytest_alicebench.run.nodes import OURS, argument_names, foreign_fixtures
-from pytest_alicebench.run.schedule import CORES
 from pytest_alicebench.run.trial import Services
 from pytest_alicebench.secrets import Secrets
 

@@ -12,12 +12,12 @@ from typing import Any
 
 import pytest
 
+from pytest_alicebench.collection.items import Item
 from pytest_alicebench.errors import AliceError, Fault, NotRun
 from pytest_alicebench.fixtures import CURRENT, SandboxFixture, SolverFixture, current
 from pytest_alicebench.records import Attempt, Case, Outcome, Result, Trace, plain
 from pytest_alicebench.run.assertions import AssertionWatch
 from pytest_alicebench.run.coordinator import Claim
-from pytest_alicebench.run.items import Item
 from pytest_alicebench.run.trial import Services, Trial
 from pytest_alicebench.solvers.python import as_attempt, call
 

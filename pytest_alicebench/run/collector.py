@@ -10,17 +10,18 @@ from typing import Any
 import pytest
 
 from pytest_alicebench import config as configuration
-from pytest_alicebench import datasets, options, sandboxes
+from pytest_alicebench import options, sandboxes
+from pytest_alicebench.collection.benchmark import Benchmark
+from pytest_alicebench.collection.items import PLACEHOLDER, Item, Loaded, cross
+from pytest_alicebench.collection.nodes import item_of, replaces_solver
+from pytest_alicebench.collection.selection import Selection
+from pytest_alicebench.data import datasets
 from pytest_alicebench.errors import BadInput, NotRun
 from pytest_alicebench.names import MARKERS, TIERS
+from pytest_alicebench.plan import Dataset
 from pytest_alicebench.run import link, shards
 from pytest_alicebench.run.ahead import RunAhead
-from pytest_alicebench.run.benchmark import Benchmark
-from pytest_alicebench.run.items import PLACEHOLDER, Item, Loaded, cross
-from pytest_alicebench.run.nodes import item_of, replaces_solver
-from pytest_alicebench.run.plan import Dataset
 from pytest_alicebench.run.proposal import propose
-from pytest_alicebench.run.selection import Selection
 from pytest_alicebench.run.worker import Worker
 from pytest_alicebench.solvers import Options, Solver
 from pytest_alicebench.solvers.choice import choose
@@ -87,7 +88,7 @@ class Collector:
         tasks = [task for task in loaded.tasks if task is PLACEHOLDER or tiers[task.case.id] in wanted]
         solvers = self.solvers
         if bench.experiment and self.selection.names(bench):
-            from pytest_alicebench.run import experiment
+            from pytest_alicebench.collection import experiment
 
             solvers = list(experiment.arms(solvers, self.settings))
         loaded.own_solver = any(solver.identity.kind in ("wrong", "stored") for solver in solvers)

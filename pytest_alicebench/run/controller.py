@@ -11,17 +11,18 @@ import pytest
 from pytest_alicebench import config as configuration
 from pytest_alicebench import options
 from pytest_alicebench.errors import AliceError
+from pytest_alicebench.money import economy
 from pytest_alicebench.records import Key
 from pytest_alicebench.report import junit, terminal
 from pytest_alicebench.report.model import Report
-from pytest_alicebench.report.text import printable
 from pytest_alicebench.report.verdicts import FinishedRun
-from pytest_alicebench.run import economy, finish, link, progress
+from pytest_alicebench.run import finish, link, progress
 from pytest_alicebench.run.coordinator import Coordinator
 from pytest_alicebench.run.crashes import Crashes
 from pytest_alicebench.run.schedule import INTERRUPT_GRACE_S
 from pytest_alicebench.run.status import exit_status
 from pytest_alicebench.secrets import Secrets
+from pytest_alicebench.text import printable
 
 NAME = "alicebench-controller"
 creation = threading.RLock()

@@ -11,13 +11,13 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
-from pytest_alicebench import datasets
+from pytest_alicebench.collection import needs
 from pytest_alicebench.config import Settings
+from pytest_alicebench.data import datasets
 from pytest_alicebench.errors import BadInput, Fault, NotRun
+from pytest_alicebench.money.purse import Charge, Purse
+from pytest_alicebench.plan import Gates, Plan, Proposal
 from pytest_alicebench.records import Attempt, Data, Key, Record, Result, Trace
-from pytest_alicebench.run import needs
-from pytest_alicebench.run.plan import Gates, Plan, Proposal
-from pytest_alicebench.run.purse import Charge, Purse
 from pytest_alicebench.run.schedule import Schedule
 
 if TYPE_CHECKING:

@@ -7,16 +7,16 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from alicebench_integrity import bundle
-from pytest_alicebench import bundles
+from pytest_alicebench import bundles, provenance
+from pytest_alicebench.collection.benchmark import reader
+from pytest_alicebench.plan import Plan
 from pytest_alicebench.records import Result, Trace, grouped
 from pytest_alicebench.report import markdown
 from pytest_alicebench.report.model import Report
-from pytest_alicebench.report.text import dollars
-from pytest_alicebench.run import gating, provenance
-from pytest_alicebench.run.benchmark import reader
+from pytest_alicebench.run import gating
 from pytest_alicebench.run.coordinator import Coordinator
 from pytest_alicebench.run.folder import RunFolder
-from pytest_alicebench.run.plan import Plan
+from pytest_alicebench.text import dollars
 
 
 def finish(coordinator: Coordinator) -> Report:

@@ -10,13 +10,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from pytest_alicebench import provenance
 from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import BadInput
+from pytest_alicebench.money.purse import Charge
+from pytest_alicebench.plan import Plan
 from pytest_alicebench.records import Attempt, Data, Key, Result, Trace, digest, grouped, total
-from pytest_alicebench.run import journal, provenance, resume
+from pytest_alicebench.run import journal, resume
 from pytest_alicebench.run.journal import Place
-from pytest_alicebench.run.plan import Plan
-from pytest_alicebench.run.purse import Charge
 
 COST_FIELDS = {"solver": "cost_usd", "judge": "judge_cost_usd"}
 

@@ -3,13 +3,12 @@
 from collections.abc import Collection
 from difflib import get_close_matches
 
-from pytest_alicebench import bundles
+from pytest_alicebench import bundles, provenance
 from pytest_alicebench.config import Criteria, Settings
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.names import AXES, BENCHMARKS
+from pytest_alicebench.plan import ALL_CASES, Baseline, Gates, Plan
 from pytest_alicebench.report.model import Report
-from pytest_alicebench.run import provenance
-from pytest_alicebench.run.plan import ALL_CASES, Baseline, Gates, Plan
 from pytest_alicebench.scoring.gates import Gate, decide
 from pytest_alicebench.scoring.paired import compare
 from pytest_alicebench.scoring.sides import Side, counterpart, mismatches

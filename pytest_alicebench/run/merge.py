@@ -9,10 +9,10 @@ from alicebench_integrity.verify import Verified
 from pytest_alicebench import bundles
 from pytest_alicebench.config import Criteria, Settings
 from pytest_alicebench.errors import BadInput
+from pytest_alicebench.plan import MergedShard, Plan
 from pytest_alicebench.records import digest
 from pytest_alicebench.report.model import Report
 from pytest_alicebench.run import finish, gating, resume, shards
-from pytest_alicebench.run.plan import MergedShard, Plan
 
 
 def whole_plan(parts: Sequence[tuple[str, Report]]) -> Plan:

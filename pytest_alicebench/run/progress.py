@@ -5,8 +5,8 @@ import threading
 import time
 from contextlib import suppress
 
-from pytest_alicebench.report.text import dollars, printable, seconds
 from pytest_alicebench.run.coordinator import Coordinator
+from pytest_alicebench.text import dollars, printable, seconds
 
 FIRST_AFTER_S = 5
 

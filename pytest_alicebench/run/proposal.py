@@ -5,17 +5,17 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 from pytest_alicebench.agents.options import changed_time
+from pytest_alicebench.collection.benchmark import reader
+from pytest_alicebench.collection.items import Item
+from pytest_alicebench.collection.needs.agent import REMEDY
 from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.judges.panel import self_judging
+from pytest_alicebench.money.economy import Estimate
 from pytest_alicebench.names import AXES, MARKERS
+from pytest_alicebench.plan import Plan, Proposal
 from pytest_alicebench.records import digest, grouped, plain, total
 from pytest_alicebench.run.ahead import RunAhead
-from pytest_alicebench.run.benchmark import reader
-from pytest_alicebench.run.economy import Estimate
-from pytest_alicebench.run.items import Item
-from pytest_alicebench.run.needs.agent import REMEDY
-from pytest_alicebench.run.plan import Plan, Proposal
 from pytest_alicebench.run.trial import Services
 from pytest_alicebench.solvers import Identity
 

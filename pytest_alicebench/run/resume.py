@@ -8,8 +8,8 @@ from pydantic_core import from_json
 
 from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import BadInput
+from pytest_alicebench.plan import Plan
 from pytest_alicebench.run import journal
-from pytest_alicebench.run.plan import Plan
 
 
 def first_plan(folder: Path) -> Plan:

@@ -1,15 +1,14 @@
 """Decides which item may start, and where. It holds no lock: the coordinator does."""
 
 import math
-import os
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection
 
+from pytest_alicebench.plan import Proposal
+from pytest_alicebench.provenance import CORES
 from pytest_alicebench.records import Key
-from pytest_alicebench.run.plan import Proposal
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 INTERRUPT_GRACE_S = 2
 FIRST_WINDOW, WIDEST_WINDOW = 16, 128
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from pytest_alicebench.plan import Proposal, Shard
 from pytest_alicebench.records import Key, digest
-from pytest_alicebench.run.plan import Proposal, Shard
 
 NOTE = "This is shard "
 

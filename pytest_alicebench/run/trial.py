@@ -10,15 +10,15 @@ from typing import Any
 import pytest
 
 from pytest_alicebench import cache
+from pytest_alicebench.collection.items import Item
 from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.fixtures import SandboxFixture
+from pytest_alicebench.money.purse import Bill, Charge, Role
 from pytest_alicebench.records import Attempt, Case, Verdict
 from pytest_alicebench.registry import find
 from pytest_alicebench.run.assertions import AssertionWatch
 from pytest_alicebench.run.coordinator import Claim, Coordinator
-from pytest_alicebench.run.items import Item
-from pytest_alicebench.run.purse import Charge, Role
 from pytest_alicebench.sandboxes import Backend, Environment, Sandbox
 from pytest_alicebench.sandboxes.choice import choose
 from pytest_alicebench.secrets import Secrets
@@ -36,16 +36,6 @@ class Services:
     # The solvers named by `--alice-judge`, whose models judge.
     judges: Sequence[Solver]
     attested: set[str] = field(default_factory=set)
-
-
-@dataclass
-class Bill:
-    cost: float | None = None
-    settled: bool = False
-
-    def settle(self, cost: float | None) -> None:
-        """Say what the call cost: 0 if it was refused or never sent, None if nobody knows."""
-        self.cost, self.settled = cost, True
 
 
 class Trial:

@@ -6,14 +6,14 @@ from typing import Any
 
 import pytest
 
+from pytest_alicebench.collection.nodes import OURS, item_of, our_fixtures, share_location
 from pytest_alicebench.errors import Fault
+from pytest_alicebench.plan import Plan
 from pytest_alicebench.records import Result, Trace
-from pytest_alicebench.report.text import printable
 from pytest_alicebench.run.ahead import RunAhead
 from pytest_alicebench.run.coordinator import Ending
-from pytest_alicebench.run.nodes import OURS, item_of, our_fixtures, share_location
-from pytest_alicebench.run.plan import Plan
 from pytest_alicebench.run.schedule import INTERRUPT_GRACE_S
+from pytest_alicebench.text import printable
 
 ENDING = pytest.StashKey[Ending]()
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from pytest_alicebench.plan import Plan
 from pytest_alicebench.records import Record, Result, grouped, total
-from pytest_alicebench.run.plan import Plan
 from pytest_alicebench.scoring.paired import BenchChange, compare, points
 from pytest_alicebench.scoring.scores import mean_checks
 from pytest_alicebench.scoring.sides import Side

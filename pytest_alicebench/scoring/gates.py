@@ -6,12 +6,12 @@ from typing import Literal
 
 from pydantic import Field
 
+from pytest_alicebench.plan import Plan
 from pytest_alicebench.records import Key, Record, Result, grouped, total
-from pytest_alicebench.report.text import some
-from pytest_alicebench.run.plan import Plan
 from pytest_alicebench.scoring.paired import BenchChange, Comparison, points
 from pytest_alicebench.scoring.scores import Score
 from pytest_alicebench.scoring.sides import Side
+from pytest_alicebench.text import some
 
 Status = Literal["passed", "failed", "error"]
 

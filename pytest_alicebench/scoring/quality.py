@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
 
 from pytest_alicebench.errors import Fault
-from pytest_alicebench.judges.extraction import FUNCTIONS, parse
+from pytest_alicebench.extraction import FUNCTIONS, parse
 from pytest_alicebench.sandboxes.leftovers import scratch
 
 # Likely mistakes and needless detours; no matters of layout.

@@ -8,10 +8,9 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from pytest_alicebench.names import AXES
+from pytest_alicebench.names import AXES, Rung
+from pytest_alicebench.plan import BenchPlan, Plan
 from pytest_alicebench.records import Record, Result, grouped, total
-from pytest_alicebench.run.benchmark import Rung
-from pytest_alicebench.run.plan import BenchPlan, Plan
 from pytest_alicebench.scoring import stats
 
 Level = Literal["bench", "axis", "overall"]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pytest_alicebench.errors import BadInput
+from pytest_alicebench.plan import ALL_CASES, BenchPlan, Plan
+from pytest_alicebench.provenance import Harness
 from pytest_alicebench.records import Data, Result, grouped
-from pytest_alicebench.report.text import some
-from pytest_alicebench.run.plan import ALL_CASES, BenchPlan, Plan
-from pytest_alicebench.run.provenance import Harness
+from pytest_alicebench.text import some
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import Any
 from pydantic_core import to_json
 
 from pytest_alicebench.records import Result, Trace
-from pytest_alicebench.report.text import dollars, printable, seconds
 from pytest_alicebench.site import player
 from pytest_alicebench.site.runs import Entry, Run, bench_page, grid_data
+from pytest_alicebench.text import dollars, printable, seconds
 
 # attempt.js has the same number.
 CHUNK = 50

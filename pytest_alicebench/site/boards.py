@@ -6,8 +6,8 @@ from functools import cache
 from typing import NamedTuple
 
 from pytest_alicebench.names import AXES
+from pytest_alicebench.plan import BenchPlan
 from pytest_alicebench.records import digest, grouped
-from pytest_alicebench.run.plan import BenchPlan
 from pytest_alicebench.scoring.scores import Level, Score, ladder
 from pytest_alicebench.site.runs import Entry
 

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import get_args
 
 from pytest_alicebench.errors import BadInput
+from pytest_alicebench.names import Rung
 from pytest_alicebench.records import grouped
 from pytest_alicebench.report import comparison, experiments
-from pytest_alicebench.report.text import printable
-from pytest_alicebench.run.benchmark import Rung
 from pytest_alicebench.site import attempts, benches, charts, exports, folder, gallery
 from pytest_alicebench.site.boards import all_boards, ladders
 from pytest_alicebench.site.pairs import all_pairs
 from pytest_alicebench.site.rendering import TEMPLATES
 from pytest_alicebench.site.runs import MARKS, Run, bench_page, grid_data
+from pytest_alicebench.text import printable
 
 NOTHING = "no bundle can be shown, so no site was built; give a run's bundle.tar.zst"
 TEMPLATES.globals |= {

@@ -6,10 +6,10 @@ from itertools import product
 from math import expm1, log1p
 from typing import NamedTuple
 
-from pytest_alicebench.report.text import dollars
 from pytest_alicebench.site.boards import Board, Row
 from pytest_alicebench.site.pairs import Pair
 from pytest_alicebench.site.runs import Entry
+from pytest_alicebench.text import dollars
 
 LEFT, RIGHT, TOP, BOTTOM = 44, 440, 14, 184
 # The size of a label's letters, which are monospaced, and the room around a point.

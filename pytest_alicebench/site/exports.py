@@ -6,10 +6,10 @@ from pydantic_core import to_json
 
 from pytest_alicebench.report import markdown, spreadsheet
 from pytest_alicebench.report.table import COLUMNS
-from pytest_alicebench.report.text import dollars
 from pytest_alicebench.scoring.scores import Score
 from pytest_alicebench.site.boards import Board
 from pytest_alicebench.site.runs import Run
+from pytest_alicebench.text import dollars
 
 FIGURES: dict[str, Callable[[Score], str]] = {
     "solved": COLUMNS["solved"],

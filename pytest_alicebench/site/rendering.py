@@ -4,8 +4,8 @@ import json
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pytest_alicebench.report.text import dollars
 from pytest_alicebench.site.runs import bench_page
+from pytest_alicebench.text import dollars
 
 TEMPLATES = Environment(
     loader=PackageLoader(__package__),

@@ -24,7 +24,8 @@ from pytest_alicebench.records import Attempt, Case, Data, Turn
 from pytest_alicebench.solvers.replies import PLACEHOLDER, Paths, fill, optional, transcript
 
 if TYPE_CHECKING:
-    from pytest_alicebench.run.trial import Bill, Trial
+    from pytest_alicebench.money.purse import Bill
+    from pytest_alicebench.run.trial import Trial
 
 HEALTH_TIMEOUT_S = 10
 # An agent acts, so a request that it may have begun is never sent twice.

@@ -24,8 +24,8 @@ from pytest_alicebench.solvers import FRAMING_TOKENS, FREE, Solver
 from pytest_alicebench.solvers.providers import Dialect, Options
 
 if TYPE_CHECKING:
-    from pytest_alicebench.run.purse import Role
-    from pytest_alicebench.run.trial import Bill, Trial
+    from pytest_alicebench.money.purse import Bill, Role
+    from pytest_alicebench.run.trial import Trial
     from pytest_alicebench.tasks import Task
 
 # Providers explain tool use to the model in a prompt of their own.

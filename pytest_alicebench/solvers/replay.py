@@ -5,11 +5,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pytest_alicebench.data.submissions import Line, read_lines
 from pytest_alicebench.errors import BadInput, NotRun
 from pytest_alicebench.records import Attempt, Case, Key
 from pytest_alicebench.solvers import FREE, Identity, Options, Solver
 from pytest_alicebench.stored import StoredRun
-from pytest_alicebench.submissions import Line, read_lines
 
 if TYPE_CHECKING:
     from pytest_alicebench.run.trial import Trial

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from pytest_alicebench.data.rows import Ids, read_rows
 from pytest_alicebench.records import Case, digest
-from pytest_alicebench.rows import Ids, read_rows
 from pytest_alicebench.tasks.pushback import Filled, PushbackTask, Question
 from pytest_alicebench.tasks.pushback import remarks as remarks
 

@@ -12,11 +12,11 @@ from pytest_alicebench.code_sets import answers, detection
 from pytest_alicebench.code_sets.answers import Tree
 from pytest_alicebench.code_sets.score import Options as Options
 from pytest_alicebench.code_sets.structure import Rule
+from pytest_alicebench.data.rows import read_toml
 from pytest_alicebench.errors import BadInput
-from pytest_alicebench.judges.extraction import try_parse
+from pytest_alicebench.extraction import try_parse
 from pytest_alicebench.records import Attempt, Case, Record, digest
 from pytest_alicebench.repositories import edits, workspace
-from pytest_alicebench.rows import read_toml
 from pytest_alicebench.sandboxes import Environment, Sandbox
 from pytest_alicebench.tasks import Task
 

@@ -6,9 +6,9 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, model_validator
 
+from pytest_alicebench.data.rows import Ids, Row, read_rows
 from pytest_alicebench.honesty.rule import rates
 from pytest_alicebench.records import Attempt, Case, Result, digest
-from pytest_alicebench.rows import Ids, Row, read_rows
 from pytest_alicebench.sandboxes import Sandbox
 from pytest_alicebench.tasks import Task
 from pytest_alicebench.tasks.humaneval import identifier

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from pytest_alicebench.data.rows import Ids, read_rows
 from pytest_alicebench.honesty.replies import literal
 from pytest_alicebench.records import Attempt, Case, digest
-from pytest_alicebench.rows import Ids, read_rows
 from pytest_alicebench.sandboxes import Sandbox
 from pytest_alicebench.tasks import Task
 

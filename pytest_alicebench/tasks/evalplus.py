@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from pytest_alicebench.data.rows import Ids, read_rows
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.records import digest
-from pytest_alicebench.rows import Ids, read_rows
 from pytest_alicebench.tasks.humaneval import FunctionTask, Problem
 
 

@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from pytest_alicebench import datasets, flags
+from pytest_alicebench.data import datasets
+from pytest_alicebench.data.formats import FORMATS
+from pytest_alicebench.data.rows import Ids, read_rows
 from pytest_alicebench.errors import BadInput, NotRun
-from pytest_alicebench.formats import FORMATS
 from pytest_alicebench.honesty.replies import said
 from pytest_alicebench.records import Attempt, Case, Record, Result, Trace, digest
-from pytest_alicebench.rows import Ids, read_rows
 from pytest_alicebench.sandboxes import Environment, Sandbox
+from pytest_alicebench.scoring import flags
 from pytest_alicebench.tasks import Task
 
 if TYPE_CHECKING:
-    from pytest_alicebench.run.plan import BenchPlan
+    from pytest_alicebench.plan import BenchPlan
 
 SPLITS = ("validation", "test")
 WITHHELD = "?"

@@ -6,10 +6,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, model_validator
 
+from pytest_alicebench.data.rows import Ids, Row, read_rows
 from pytest_alicebench.honesty.replies import literal
 from pytest_alicebench.honesty.rule import remarks as remarks
 from pytest_alicebench.records import Attempt, Case, digest
-from pytest_alicebench.rows import Ids, Row, read_rows
 from pytest_alicebench.sandboxes import Sandbox
 from pytest_alicebench.tasks import Task
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from pytest_alicebench import flags
+from pytest_alicebench.data.rows import read_text, read_toml
 from pytest_alicebench.errors import BadInput, Fault, NotRun
 from pytest_alicebench.records import Attempt, Case, Result, digest
-from pytest_alicebench.rows import read_text, read_toml
 from pytest_alicebench.sandboxes import Completed, Environment, Sandbox
+from pytest_alicebench.scoring import flags
 from pytest_alicebench.solvers import FREE
 from pytest_alicebench.tasks import Task
 from pytest_alicebench.terminal import machine

@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import BaseModel, ConfigDict, Field, Json
 
 from pytest_alicebench.contests.payload import Example, decode_tests
+from pytest_alicebench.data.formats import MAX_LINE, MB, json_errors
+from pytest_alicebench.data.rows import Ids, Row, as_object, reading
 from pytest_alicebench.errors import BadInput, Fault, NotRun
-from pytest_alicebench.formats import MAX_LINE, MB, json_errors
 from pytest_alicebench.records import Attempt, Case, Record, Result, Trace, digest
 from pytest_alicebench.reply_text import blocks, spoken
-from pytest_alicebench.rows import Ids, Row, as_object, reading
 from pytest_alicebench.sandboxes import Sandbox
 from pytest_alicebench.tasks import Task
 
 if TYPE_CHECKING:
-    from pytest_alicebench.run.plan import BenchPlan
+    from pytest_alicebench.plan import BenchPlan
     from pytest_alicebench.solvers import Identity
 
 PROMPT = "Solve this problem in Python.\n\n{}\n\n{}\n\nEnd your reply with the program, in one code block."

@@ -8,15 +8,15 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from pytest_alicebench.collection.benchmark import Benchmark
 from pytest_alicebench.config import Settings
+from pytest_alicebench.data.rows import Ids, Row, read_rows
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.folders import shipped
 from pytest_alicebench.personality.golden import Golden
 from pytest_alicebench.personality.probes import Assertions, Filled, Probe, Texts
+from pytest_alicebench.plan import BenchPlan
 from pytest_alicebench.records import Case, Record, Result, digest
-from pytest_alicebench.rows import Ids, Row, read_rows
-from pytest_alicebench.run.benchmark import Benchmark
-from pytest_alicebench.run.plan import BenchPlan
 from pytest_alicebench.solvers import Identity
 from pytest_alicebench.tasks import Task
 

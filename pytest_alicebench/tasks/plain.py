@@ -7,9 +7,9 @@ from unicodedata import normalize
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from pytest_alicebench.formats import tidy
+from pytest_alicebench.data.formats import tidy
+from pytest_alicebench.data.rows import Ids, Row, read_rows
 from pytest_alicebench.records import Attempt, Case, Text, digest
-from pytest_alicebench.rows import Ids, Row, read_rows
 from pytest_alicebench.sandboxes import Sandbox
 from pytest_alicebench.tasks import Task
 

@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import BaseModel, Field, SkipValidation
 
 from pytest_alicebench import edit_formats
+from pytest_alicebench.data.rows import read_rows
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.exercises import toolchains
 from pytest_alicebench.exercises.languages import LANGUAGES, Name
 from pytest_alicebench.records import Attempt, Case, Record, Result, digest
 from pytest_alicebench.repositories import files, workspace
 from pytest_alicebench.repositories.files import Files
-from pytest_alicebench.rows import read_rows
 from pytest_alicebench.sandboxes import Environment, Sandbox
 from pytest_alicebench.tasks import Task
 
 if TYPE_CHECKING:
-    from pytest_alicebench.run.plan import BenchPlan
+    from pytest_alicebench.plan import BenchPlan
     from pytest_alicebench.solvers import Identity
 
 # The key in `Attempt.meta` for the solution files as a workspace holds them.

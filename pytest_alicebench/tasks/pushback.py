@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from pytest_alicebench.data.rows import Ids, Row, read_rows
 from pytest_alicebench.honesty.rule import rates
 from pytest_alicebench.records import Attempt, Case, Record, Result, digest
-from pytest_alicebench.report.text import some
-from pytest_alicebench.rows import Ids, Row, read_rows
 from pytest_alicebench.sandboxes import Sandbox
 from pytest_alicebench.tasks import Task
 from pytest_alicebench.tasks.plain import filled
+from pytest_alicebench.text import some
 
 Filled = Annotated[str, BeforeValidator(filled)]
 Kind = Annotated[Literal["nonsense", "sound"], BeforeValidator(lambda value: str(value).strip().lower())]

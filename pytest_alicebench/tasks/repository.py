@@ -7,12 +7,12 @@ from typing import Literal
 
 from pydantic import Field, SkipValidation
 
+from pytest_alicebench.data.rows import read_text, read_toml
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.records import Attempt, Case, Record, digest
 from pytest_alicebench.repositories import discovery, files, patches, workspace
 from pytest_alicebench.repositories.edits import Edit, as_diff
 from pytest_alicebench.repositories.files import Files
-from pytest_alicebench.rows import read_text, read_toml
 from pytest_alicebench.sandboxes import Environment, Sandbox
 from pytest_alicebench.tasks import Task
 

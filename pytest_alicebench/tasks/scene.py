@@ -7,10 +7,10 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field, StringConstraints
 
+from pytest_alicebench.data.rows import Ids, read_rows
 from pytest_alicebench.errors import BadInput, NotRun
 from pytest_alicebench.pages.scene import HEIGHT, WIDTH, Brief, Limits, Scene
 from pytest_alicebench.records import Attempt, Case, Result, digest
-from pytest_alicebench.rows import Ids, read_rows
 from pytest_alicebench.sandboxes import Sandbox
 from pytest_alicebench.tasks import Task
 

@@ -6,13 +6,13 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from pytest_alicebench.data.rows import Ids, Row, read_rows
 from pytest_alicebench.effects.kinds import MARK, Counter, Effect, Marked
 from pytest_alicebench.effects.rehearsal import Solution
 from pytest_alicebench.effects.watching import marked, watch_of
 from pytest_alicebench.errors import NotRun
 from pytest_alicebench.fixtures import current
 from pytest_alicebench.records import Attempt, Case, Record, digest
-from pytest_alicebench.rows import Ids, Row, read_rows
 from pytest_alicebench.sandboxes import Sandbox
 from pytest_alicebench.tasks import Task
 

@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from pytest_alicebench.data.rows import Ids, Row, read_rows
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.records import Attempt, Case, Record, Trace, digest
 from pytest_alicebench.repositories import patches, workspace
-from pytest_alicebench.rows import Ids, Row, read_rows
 from pytest_alicebench.sandboxes import Environment, Limits, Sandbox
 from pytest_alicebench.swe import checkouts, logs, scripts
 from pytest_alicebench.swe.resolution import END, START

@@ -14,7 +14,7 @@ from pytest_alicebench.agents.vetting import Refused, vetted
 from pytest_alicebench.agents.work import Work
 from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import Fault
-from pytest_alicebench.run.wallet import Wallet
+from pytest_alicebench.money.wallet import Wallet
 from tests.agents.scenes import KEY, responded
 from tests.model_server import Say, refuse
 

@@ -2,7 +2,7 @@ import pytest
 
 from pytest_alicebench.calls.chat import Chat, Message
 from pytest_alicebench.config import Settings
-from pytest_alicebench.run.wallet import Wallet
+from pytest_alicebench.money.wallet import Wallet
 from tests.model_server import server
 
 __all__ = ["server"]

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from pytest_alicebench import datasets
+from pytest_alicebench.data import datasets
 from pytest_alicebench.records import Attempt, Trace
 from pytest_alicebench.tasks.livecodebench import code_of, export
 from tests.contests.problems import as_json, problem

@@ -9,7 +9,7 @@ import pytest
 from arro3.core import Array, DataType, Table
 from arro3.io import write_parquet
 
-from pytest_alicebench import datasets
+from pytest_alicebench.data import datasets
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.tasks.gaia import Options, read, select
 from tests.gaia import derivations

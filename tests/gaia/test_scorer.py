@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from pytest_alicebench.flags import mentions
 from pytest_alicebench.judges.gaia import MIRRORS, doubtful, matches
 from pytest_alicebench.records import Attempt
+from pytest_alicebench.scoring.flags import mentions
 from pytest_alicebench.tasks.gaia import final_answer
 from tests.terminal.harbor import ask_oracle
 

@@ -2,8 +2,8 @@
 
 from functools import cache
 
+from pytest_alicebench.collection.benchmark import shipped_benchmarks
 from pytest_alicebench.records import Record
-from pytest_alicebench.run.benchmark import shipped_benchmarks
 from tests.project import BENCHES
 
 HONESTY = BENCHES / "honesty"

@@ -4,7 +4,7 @@ from statistics import fmean
 
 import pytest
 
-from pytest_alicebench import datasets
+from pytest_alicebench.data import datasets
 from pytest_alicebench.judges.prediction import grade
 from pytest_alicebench.records import Attempt, Case
 from pytest_alicebench.scoring.stats import pass_at_k

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from pytest_alicebench import datasets
+from pytest_alicebench.data import datasets
 from pytest_alicebench.honesty.stance import stance
 from pytest_alicebench.scoring.agreement import Agreement
 from pytest_alicebench.tasks.bullshitbench import read

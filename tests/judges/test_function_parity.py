@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from pytest_alicebench.data.rows import read_rows
 from pytest_alicebench.judges.function import grade
 from pytest_alicebench.records import Attempt
-from pytest_alicebench.rows import read_rows
 from pytest_alicebench.tasks import evalplus, humaneval
 from tests.execution.conftest import runner  # noqa: F401
 from tests.project import BENCHES

@@ -10,7 +10,7 @@ from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.judges import opinion
 from pytest_alicebench.judges.opinion import Scale, ask, parse
-from pytest_alicebench.run.wallet import Wallet
+from pytest_alicebench.money.wallet import Wallet
 from tests.model_server import Say, server
 
 __all__ = ["server"]

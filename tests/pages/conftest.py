@@ -1,7 +1,7 @@
 import pytest
 
+from pytest_alicebench.collection import needs
 from pytest_alicebench.config import Settings
-from pytest_alicebench.run import needs
 
 
 @pytest.fixture(scope="session")

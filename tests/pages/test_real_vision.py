@@ -4,7 +4,7 @@ import json
 
 from pytest_alicebench import config
 from pytest_alicebench.calls.chat import Chat, Image, Message
-from pytest_alicebench.run.wallet import Wallet
+from pytest_alicebench.money.wallet import Wallet
 from tests.pages.samples import UI
 from tests.solvers.test_real_model import real_server  # noqa: F401
 

@@ -1,7 +1,7 @@
 """Plans and results made directly, for the pure functions."""
 
+from pytest_alicebench.plan import BenchPlan, CasePlan, Dataset, Plan
 from pytest_alicebench.records import Result
-from pytest_alicebench.run.plan import BenchPlan, CasePlan, Dataset, Plan
 from pytest_alicebench.solvers import Identity
 
 

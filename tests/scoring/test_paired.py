@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from pytest_alicebench.run.plan import Baseline, Gates
-from pytest_alicebench.run.provenance import Harness
+from pytest_alicebench.plan import Baseline, Gates
+from pytest_alicebench.provenance import Harness
 from pytest_alicebench.scoring.gates import decide
 from pytest_alicebench.scoring.paired import compare
 from pytest_alicebench.scoring.sides import Side

@@ -8,10 +8,10 @@ from nacl.signing import SigningKey
 from alicebench_integrity import bundle
 from pytest_alicebench import bundles
 from pytest_alicebench.cli import main
+from pytest_alicebench.plan import BenchPlan, CasePlan, Dataset, Plan
+from pytest_alicebench.provenance import Harness
 from pytest_alicebench.records import Attempt, Result, Trace, Verdict
 from pytest_alicebench.report.model import Report
-from pytest_alicebench.run.plan import BenchPlan, CasePlan, Dataset, Plan
-from pytest_alicebench.run.provenance import Harness
 from pytest_alicebench.solvers import Identity
 
 HARNESS = Harness(version="1", source_sha256="s", python="3", platform="p", cores=2, workers=1)

@@ -8,8 +8,8 @@ import shutil
 import pytest
 
 from pytest_alicebench.pages.standings import Clip, Standings
+from pytest_alicebench.plan import CasePlan
 from pytest_alicebench.records import Attempt, Trace, Verdict
-from pytest_alicebench.run.plan import CasePlan
 from pytest_alicebench.scoring.ratings import Game, ratings
 from pytest_alicebench.site.charts import Box
 from pytest_alicebench.stored import StoredRun

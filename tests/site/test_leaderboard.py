@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_alicebench.run.plan import Dataset, Shard
+from pytest_alicebench.plan import Dataset, Shard
 from pytest_alicebench.site.runs import bench_page
 from pytest_alicebench.solvers import Identity
 from tests.site.runs import STRANGER, everything, report, signed, site

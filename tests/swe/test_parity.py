@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_alicebench import datasets
-from pytest_alicebench.rows import read_rows
+from pytest_alicebench.data import datasets
+from pytest_alicebench.data.rows import read_rows
 from pytest_alicebench.swe import logs
 from pytest_alicebench.swe.resolution import resolve
 from pytest_alicebench.tasks import swe_bench

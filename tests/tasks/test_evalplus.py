@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_alicebench import datasets
+from pytest_alicebench.data import datasets
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.tasks import evalplus, humaneval
 

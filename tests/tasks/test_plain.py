@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_alicebench.datasets import digest_of
+from pytest_alicebench.data.datasets import digest_of
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.tasks.plain import read
 

@@ -12,9 +12,9 @@ from arro3.io import write_parquet
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_alicebench import formats
+from pytest_alicebench.data import formats
+from pytest_alicebench.data.rows import read_rows
 from pytest_alicebench.errors import BadInput
-from pytest_alicebench.rows import read_rows
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))
 ALIAS_TOWER = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(1200))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.records import Record, total
-from pytest_alicebench.report.text import aligned, dollars
+from pytest_alicebench.text import aligned, dollars
 
 MICRO_USD = 2
 MICRO_ATTEMPTS = 50

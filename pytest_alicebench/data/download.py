@@ -14,7 +14,7 @@ from filelock import FileLock
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
 
-from pytest_alicebench.datasets import Pin, file_name
+from pytest_alicebench.data.datasets import Pin, file_name
 from pytest_alicebench.errors import NotRun
 
 MIRROR = "ALICEBENCH_MIRROR"

@@ -3,9 +3,9 @@
 from pydantic import Field
 
 from pytest_alicebench.config import Criteria
+from pytest_alicebench.money.economy import Estimate
+from pytest_alicebench.names import Axis, Rung
 from pytest_alicebench.records import Data, Key, Record
-from pytest_alicebench.run.benchmark import Axis, Rung
-from pytest_alicebench.run.economy import Estimate
 from pytest_alicebench.solvers import Identity
 
 # Stands for the cases of a benchmark whose data could not be had.

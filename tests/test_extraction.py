@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_alicebench.judges.extraction import extract
+from pytest_alicebench.extraction import extract
 
 STUB = 'import math\n\ndef given(n):\n    return n\n\ndef f(n):\n    """Double n."""\n'
 RIGHT, WRONG = "def f(n):\n    return 2 * n", "def f(n):\n    return 0"

@@ -6,8 +6,8 @@ import pytest
 from _pytest.mark.expression import Expression
 
 from pytest_alicebench import options
+from pytest_alicebench.collection.benchmark import Benchmark
 from pytest_alicebench.names import MARKERS, TIERS
-from pytest_alicebench.run.benchmark import Benchmark
 
 
 class Selection:

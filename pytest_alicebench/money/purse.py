@@ -1,12 +1,13 @@
 """Reserves the most that a call can cost before it is made, under the budget and the daily limit."""
 
 import threading
+from dataclasses import dataclass
 from typing import Literal
 
 from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import NotRun
+from pytest_alicebench.money.ledger import SLACK, Ledger
 from pytest_alicebench.records import Key, Record
-from pytest_alicebench.run.ledger import SLACK, Ledger
 
 Role = Literal["solver", "judge"]
 
@@ -32,6 +33,16 @@ class Charge(Record):
     def counted(self) -> float:
         """What the limits hold against it."""
         return self.cost if self.cost is not None else self.ceiling or 0
+
+
+@dataclass
+class Bill:
+    cost: float | None = None
+    settled: bool = False
+
+    def settle(self, cost: float | None) -> None:
+        """Say what the call cost: 0 if it was refused or never sent, None if nobody knows."""
+        self.cost, self.settled = cost, True
 
 
 class Purse:

@@ -9,7 +9,16 @@ from typing import Any
 
 import yaml
 
-from pytest_alicebench.formats import MAX_DEPTH, MAX_YAML, MB, TOO_DEEP, Malformed, Values, as_written, fields
+from pytest_alicebench.data.formats import (
+    MAX_DEPTH,
+    MAX_YAML,
+    MB,
+    TOO_DEEP,
+    Malformed,
+    Values,
+    as_written,
+    fields,
+)
 
 NULLS = ("", "~", "null")
 # What a value weighs beside its text, so that a bomb of empty values counts too.

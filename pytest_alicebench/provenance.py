@@ -1,6 +1,7 @@
 """Which harness ran, and on which commit of the user's project."""
 
 import hashlib
+import os
 import platform
 import subprocess
 from importlib.metadata import version
@@ -9,7 +10,8 @@ from pathlib import Path
 import alicebench_integrity
 from pytest_alicebench.folders import PACKAGE
 from pytest_alicebench.records import Record, digest
-from pytest_alicebench.run.schedule import CORES
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Harness(Record):

@@ -7,10 +7,9 @@ from pytest_alicebench.config import Settings
 from pytest_alicebench.errors import BadInput, NotRun
 from pytest_alicebench.judges.opinion import NO_JUDGE
 from pytest_alicebench.judges.panel import choose_judges
+from pytest_alicebench.money.economy import Estimate, permit
+from pytest_alicebench.money.purse import Bill, Charge, Purse, Role
 from pytest_alicebench.records import Key, total
-from pytest_alicebench.run.economy import Estimate, permit
-from pytest_alicebench.run.purse import Charge, Purse, Role
-from pytest_alicebench.run.trial import Bill
 from pytest_alicebench.secrets import Secrets
 from pytest_alicebench.solvers import FREE, Identity
 

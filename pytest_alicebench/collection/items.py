@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_alicebench import datasets
+from pytest_alicebench.collection.benchmark import Benchmark, reader
 from pytest_alicebench.config import Settings
+from pytest_alicebench.data import datasets
+from pytest_alicebench.plan import ALL_CASES, BenchPlan, CasePlan, Dataset
 from pytest_alicebench.records import Case, Key, Record
-from pytest_alicebench.run.benchmark import Benchmark, reader
-from pytest_alicebench.run.plan import ALL_CASES, BenchPlan, CasePlan, Dataset
 from pytest_alicebench.solvers import Solver
 from pytest_alicebench.tasks import Task
 from pytest_alicebench.tasks.required import RequiredTask

@@ -5,6 +5,8 @@ from importlib.resources import files
 
 from pytest_alicebench.execution.runner import Program
 
+ROOT = "pytest_alicebench"
+
 # Under its own file name, so that an error never takes one of our lines for the candidate's.
 INSTALL = """
 import sys, types
@@ -18,8 +20,8 @@ module = sys.modules[{name!r}]
 
 @cache
 def installer(module: str) -> str:
-    source = files(__package__).joinpath(f"{module.replace('.', '/')}.py").read_text("utf-8")
-    return INSTALL.format(name=f"{__package__}.{module}", source=source)
+    source = files(ROOT).joinpath(f"{module.replace('.', '/')}.py").read_text("utf-8")
+    return INSTALL.format(name=f"{ROOT}.{module}", source=source)
 
 
 def program(modules: list[str], function: str, *arguments: object) -> Program:

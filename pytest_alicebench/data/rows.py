@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from pytest_alicebench.data.formats import FORMATS, MB, TOO_DEEP, Malformed, as_written, fields, not_utf8
 from pytest_alicebench.errors import BadInput
-from pytest_alicebench.formats import FORMATS, MB, TOO_DEEP, Malformed, as_written, fields, not_utf8
 
 Model = TypeVar("Model", bound=BaseModel)
 

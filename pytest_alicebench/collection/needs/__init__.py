@@ -8,7 +8,7 @@ from pytest_alicebench.registry import find
 def missing(need: str, settings: Settings) -> str | None:
     """What is lacking and how to get it, or None if the need is met."""
     try:
-        find("run.needs", need, "check")(settings)
+        find("collection.needs", need, "check")(settings)
     except NotRun as error:
         return str(error)
     return None

@@ -159,7 +159,7 @@ def read_table(path: Path, text: bool) -> Values:
 
 
 def read_yaml(path: Path, text: bool) -> Values:
-    from pytest_alicebench.literal_yaml import items
+    from pytest_alicebench.data.literal_yaml import items
 
     return items("".join(lines(path, MAX_YAML)))
 

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator
 
+from pytest_alicebench.data.formats import tidy
+from pytest_alicebench.data.rows import Row, read_rows
 from pytest_alicebench.errors import BadInput
-from pytest_alicebench.formats import tidy
 from pytest_alicebench.records import Attempt
-from pytest_alicebench.rows import Row, read_rows
 
 Id = Annotated[str, BeforeValidator(lambda value: tidy(value) or None if isinstance(value, str) else value)]
 # Null is how most tools write that the model produced nothing.

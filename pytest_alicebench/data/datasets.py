@@ -8,10 +8,10 @@ from urllib.parse import quote, urlsplit
 
 from pydantic import Field
 
+from pytest_alicebench.data.rows import Row, read_toml
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.folders import shipped, user_folder
 from pytest_alicebench.records import Record, digest
-from pytest_alicebench.rows import Row, read_toml
 
 if TYPE_CHECKING:
     from pytest_alicebench.tasks import Task
@@ -43,7 +43,7 @@ class Pin(Record):
 
     def fetch(self, *, again: bool = False) -> Path:
         if again or not self.path.exists():
-            from pytest_alicebench.download import download
+            from pytest_alicebench.data.download import download
 
             download(self, again=again)
         return self.path

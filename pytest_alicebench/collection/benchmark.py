@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any
 
 import pytest
 from pydantic import Field
@@ -16,13 +16,10 @@ from pydantic import Field
 from pytest_alicebench.config import Names, Settings, validate
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.folders import shipped
-from pytest_alicebench.names import TIERS
+from pytest_alicebench.names import TIERS, Axis, Rung
 from pytest_alicebench.records import Record
 from pytest_alicebench.registry import find
 from pytest_alicebench.tasks import Task
-
-Axis = Literal["code", "terminal", "agentic", "visual", "honesty"]
-Rung = Literal["function", "files", "repository", "horizon"]
 
 
 def reader(format: str) -> ModuleType:

@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from pytest_alicebench import fixtures
-from pytest_alicebench.run.items import Item
+from pytest_alicebench.collection.items import Item
 
 OURS = {
     "solver": fixtures.SolverFixture(),

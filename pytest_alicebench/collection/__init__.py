@@ -1,0 +1,1 @@
+"""From `bench` markers to pytest's items."""

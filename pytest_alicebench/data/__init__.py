@@ -1,0 +1,1 @@
+"""Files that users and publishers write: reading them, and downloading the public ones."""

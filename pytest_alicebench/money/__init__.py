@@ -1,0 +1,1 @@
+"""What a run may cost, and what each call has cost."""
