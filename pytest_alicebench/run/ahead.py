@@ -21,6 +21,9 @@ from pytest_alicebench.run.coordinator import Claim, Coordinator
 from pytest_alicebench.run.trial import Services
 from pytest_alicebench.secrets import Secrets
 
+# Every finished item wakes all the threads that wait for one.
+MOST_WAITING = 2
+
 
 class RunAhead:
     def __init__(
@@ -47,6 +50,7 @@ class RunAhead:
         # The fixtures' values, for each benchmark that may run ahead now.
         self.ready: dict[str, dict[str, Any]] = {}
         self.threads: set[threading.Thread] = set()
+        self.waiting: set[threading.Thread] = set()
 
     def inline_cause(self, node: pytest.Item) -> str | None:
         """Why this benchmark's bodies cannot run before pytest reaches them."""
@@ -96,21 +100,29 @@ class RunAhead:
         if len(self.ready) > before:
             self.coordinator.offer(self.name, frozenset(self.ready))
             if not before:
-                self.spawn(self.dispatch)
+                self.spawn()
 
-    def spawn(self, target: Any, *args: Any) -> None:
-        def run() -> None:
-            with suppress(Fault, OSError):  # The coordinator is gone or has stopped the run, and says why.
-                target(*args)
-            self.threads.discard(thread)
-
-        thread = threading.Thread(target=run, daemon=True)
+    def spawn(self) -> None:
+        thread = threading.Thread(target=self.work, daemon=True)
         thread.start()
         self.threads.add(thread)
 
-    def dispatch(self) -> None:
-        while claim := self.coordinator.take(self.name):
-            self.spawn(self.run, claim, self.ready[claim.key.bench] | {"case": self.nodes[claim.key][1].case})
+    def work(self) -> None:
+        """Run one item after another. Whoever takes one sees to it that a thread waits for the next."""
+        me = threading.current_thread()
+        with suppress(Fault, OSError):  # The coordinator is gone or has stopped the run, and says why.
+            while len(self.waiting) < MOST_WAITING:
+                self.waiting.add(me)
+                try:
+                    claim = self.coordinator.take(self.name)
+                finally:
+                    self.waiting.discard(me)
+                if not claim:
+                    break
+                if not self.waiting:
+                    self.spawn()
+                self.run(claim, self.ready[claim.key.bench] | {"case": self.nodes[claim.key][1].case})
+        self.threads.discard(me)
 
     def run(self, claim: Claim, values: Mapping[str, Any]) -> BaseException | None:
         node, item = self.nodes[claim.key]
