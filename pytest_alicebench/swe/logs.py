@@ -17,11 +17,12 @@ VERBOSE_SKIP = re.compile(r"([^\s\[]+(?:\[.*?\])?) SKIPPED\b")
 DJANGO_PASSES = (" ... ok", " ... OK", " ...  OK")
 DJANGO_RUN_ON = "Applying sites.0002_alter_domain_unique...test_no_migrations"
 DJANGO_VERSION_TEST = "--version is equivalent to version"
-# Messages that Django prints between a test's name and its `ok`.
-DJANGO_INTERRUPTED = re.compile(
-    r"^(.*?)\s\.\.\.\s(?:Testing against Django installed in (?s:.*?) silenced\)\."
-    r"|Internal Server Error: /.*/|System check identified no issues \(0 silenced\))\nok$",
-    re.MULTILINE,
+# Messages that Django prints between a test's name and its `ok`. So that the search stays linear, the first
+# takes the rest of the log if it never ends, and the second tries only a line's first such message.
+DJANGO_INTERRUPTED = (
+    r"^(.*?)\s\.\.\.\sTesting against Django installed in (?s:.*?)(?: silenced\)\.\n(ok)$|\Z)",
+    r"^(?>(.*?)\s\.\.\.\sInternal Server Error: /).*/\n(ok)$",
+    r"^(.*?)\s\.\.\.\sSystem check identified no issues \(0 silenced\)\n(ok)$",
 )
 
 
@@ -103,7 +104,8 @@ def django(log: str) -> Found:
                 yield from ((name, status) for name in line.split()[1:2])
         if line.startswith("ok") and latest is not None:
             yield latest, "PASSED"
-    yield from ((name, "PASSED") for name in DJANGO_INTERRUPTED.findall(log))
+    for pattern in DJANGO_INTERRUPTED:
+        yield from ((name, "PASSED") for name, ok in re.findall(pattern, log, re.MULTILINE) if ok)
 
 
 def sympy(log: str) -> Found:

@@ -36,6 +36,8 @@ WORDS = [
     ],
     *["test_a", "t.py::f", "t.py::f[a", "b]", "t.py::f[/x/y]", "t.py::f[//x]z", "t.py:g", "[100%]", "\r"],
     *["\x1b[32mPASSED\x1b[0m", "f[MouseButton.LEFT]", "Internal Server Error: /x/\nok"],
+    *["... Testing against Django installed in", "silenced).\nok", "... Internal Server Error: /"],
+    "... System check identified no issues (0 silenced)\nok",
 ]
 
 

@@ -99,3 +99,9 @@ def test_our_own_parser_reads_back_any_id_and_status(statuses, why):
         return f"{test} SKIPPED (why) [ 5%]" if status == "SKIPPED" else f"{status} {test}{why}"
 
     assert logs.statuses("pytest", "\n".join(line(*pair) for pair in statuses.items())) == statuses
+
+
+def test_a_django_message_that_never_ends_hides_no_later_pass():
+    unended = "test_a (m.T) ... Testing against Django installed in x\n" * 50_000
+    log = f"{unended}test_b (m.T) ... Internal Server Error: /x/\nok"
+    assert logs.statuses("parse_log_django", log) == {"test_b (m.T)": "PASSED"}
