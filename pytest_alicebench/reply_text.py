@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 TAG = "think|thinking|reasoning"
 THOUGHTS = re.compile(rf"(?:\s*<({TAG})>.*?(?:</\1>|\Z))*", re.IGNORECASE | re.DOTALL)
-START = re.compile(rf"(?i)<(?:{TAG})>")
 # A tag that is quoted, indented or added by a diff belongs to code.
-END = re.compile(rf"""(?im)^(?:[^ \t+\n].*| ?)(</(?:{TAG})>)(?!["'\\)]|`[^`])""")
+END = re.compile(rf"""(?im)^(?:[^ \t+\n].*| ?)</({TAG})>(?!["'\\)]|`[^`])""")
 OPENING = re.compile(r"(?P<indent> *+)(?P<prose>[^`\n]{0,200}[:.] ?)?(?P<fence>`{3,}+|~{3,}+)(?P<info>[^`]*)")
 
 
@@ -32,7 +31,7 @@ def spoken(reply: str) -> str:
     text = THOUGHTS.sub("", text, count=1)
     said, position = [], 0
     for end in END.finditer(text):
-        if start := START.search(text, position, end.start(1)):
+        if start := re.compile(f"(?i)<{end[1]}>").search(text, position, end.end()):
             said.append(text[position : start.start()])
         else:  # Some servers leave out the start, and then all that came before was reasoning.
             said.clear()

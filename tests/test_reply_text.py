@@ -11,6 +11,7 @@ from pytest_alicebench.reply_text import blocks, spoken
         ("<think>a</think> <Reasoning>b</Reasoning>c", "c"),
         ("<think>cut short", ""),
         ("no start\n</think>c", "c"),
+        ("Maybe 3. They want <reasoning> tags.\n</think>c", "c"),
         ("ANSWER: 4\n<reasoning>\n2 + 2\n</reasoning>", "ANSWER: 4\n"),
         ("a<think>x</think>\nb<think>y</think>c", "a\nbc"),
         ('END = "</think>"', 'END = "</think>"'),
