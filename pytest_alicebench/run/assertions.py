@@ -7,6 +7,7 @@ import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from threading import get_ident
 from types import CodeType, FrameType
 from typing import Any
 
@@ -28,12 +29,22 @@ def statements(file: str) -> Mapping[int | None, ast.Assert]:
     }
 
 
+def weighs(test: ast.expr) -> bool:
+    match test:
+        case ast.BoolOp(op=ast.And(), values=terms):
+            return any(map(weighs, terms))
+        case ast.BoolOp(op=ast.Or()) | ast.UnaryOp(op=ast.Not()):
+            return True
+    return False
+
+
 class AssertionWatch:
     """Traces the body, which is slow, only from its first attempt until its first assertion."""
 
     def __init__(self, body: CodeType, *, armed: bool) -> None:
         self.body = body
         self.caller = sys._getframe(1).f_code
+        self.thread = get_ident()
         # An assertion before the first attempt is a precondition, and judges nothing.
         self.armed = armed
         self.seen = False
@@ -54,11 +65,7 @@ class AssertionWatch:
 
     def weighing(self) -> bool:
         """Whether the running assertion can hold with a false verdict: `assert judge.exact(...) or ...`."""
-        for statement in self.running():
-            match statement.test:
-                case ast.BoolOp(op=ast.Or()) | ast.UnaryOp(op=ast.Not()):
-                    return True
-        return False
+        return any(weighs(statement.test) for statement in self.running())
 
     def arm(self) -> None:
         self.armed = True
@@ -80,12 +87,13 @@ class AssertionWatch:
             return
         if self.running():  # The attempt arrived in the middle of the assertion that judges it.
             self.seen = True
-        elif sys.gettrace() is None:
+        elif sys.gettrace() is None and get_ident() == self.thread:
             for frame in self.frames():
                 frame.f_trace = self.trace
             sys.settrace(self.trace)
         elif sys.gettrace() != self.trace:
-            # A debugger or coverage tool keeps the thread's one tracer. Then the source has to do.
+            # A debugger or coverage tool keeps the one tracer, or the body asked from another thread.
+            # Then the source has to do.
             self.seen = any(line in statements(self.body.co_filename) for *_, line in self.body.co_lines())
 
     def stop(self) -> None:

@@ -66,14 +66,28 @@ match case.id:
     case "c4":
         assert judge.exact(case, wrong) or wrong.text
         judge.exact(case, wrong)
+    case "c5":
+        assert wrong.text and (judge.exact(case, wrong) or wrong.text == "wrong")
+    case "c6":
+        assert judge.exact(case, wrong) and not wrong.truncated
 """
 
 
 def test_an_assertion_that_weighs_a_false_verdict_has_the_last_word(project):
-    project.bench(cases=5, body=WEIGHING)
+    project.bench(cases=7, body=WEIGHING)
     run = project.pytest()
-    assert list(run.outcomes.values()) == ["solved", "solved", "unsolved", "unsolved", "unsolved"]
-    assert [result["score"] for result in run.results] == [100, 100, 0, 0, 0]
+    assert list(run.outcomes.values()) == ["solved"] * 2 + ["unsolved"] * 3 + ["solved", "unsolved"]
+    assert [result["score"] for result in run.results] == [100, 100, 0, 0, 0, 100, 0]
+
+
+def test_an_attempt_from_another_thread_can_be_judged_by_an_assertion(project):
+    body = """
+import asyncio
+attempt = asyncio.run(asyncio.to_thread(solver.solve, case))
+assert attempt.text == "a0"
+"""
+    project.bench(cases=2, body=body)
+    assert project.pytest().outcomes == {"c0": "solved", "c1": "unsolved"}
 
 
 def test_a_solvers_own_assertion_is_neither_a_verdict_nor_a_judge(project):
