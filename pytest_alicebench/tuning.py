@@ -4,7 +4,9 @@ import atexit
 import gc
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
+from io import BufferedRandom, BufferedWriter, TextIOWrapper
 
 import pytest
 
@@ -20,6 +22,17 @@ class PlainImports:
         return PathFinder.find_spec(name, path) if ours else None
 
 
+def leave_quickly() -> None:
+    """Skip Python's last collections, but flush the files that they would, such as an agent's open log."""
+    gc.unfreeze()
+    for file in gc.get_objects():
+        if type(file) in (TextIOWrapper, BufferedWriter, BufferedRandom):
+            with suppress(OSError, ValueError):
+                if file.seekable():  # A pipe could block.
+                    file.flush()
+    gc.freeze()
+
+
 def prepare(config: pytest.Config) -> None:
     if PREPARED in config.stash:
         return
@@ -28,7 +41,7 @@ def prepare(config: pytest.Config) -> None:
     # A run's records live to its end. Searching them again and again took a third of a large run's time.
     thresholds = gc.get_threshold()
     gc.set_threshold(20_000, 20, 100)
-    atexit.register(gc.freeze)
+    atexit.register(leave_quickly)
 
     def restore() -> None:
         sys.meta_path.remove(PlainImports)

@@ -78,3 +78,12 @@ def test_its_own_modules_are_not_rewritten_and_compiled_again_in_each_run(projec
     # An installed wheel is marked like this, but an editable one is not.
     project.write("conftest.py", "import pytest\npytest.register_assert_rewrite('pytest_alicebench.run')")
     assert project.pytest().status == 0
+
+
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_a_file_that_an_agent_leaves_open_is_still_written(project, workers):
+    project.bench(cases=2)
+    agent = "LOG = open('log', 'a')\ndef solve(case, sandbox):\n    print(case.id, file=LOG)\n    return ''"
+    project.write("agent.py", agent)
+    project.pytest("--alice-solver=python:agent:solve", "-n", workers)
+    assert sorted(project.lines("log")) == ["c0", "c1"]
