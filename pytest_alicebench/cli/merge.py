@@ -5,7 +5,10 @@ import click
 from pytest_alicebench import bundles, config
 from pytest_alicebench.cli._shared import project_root
 from pytest_alicebench.errors import BadInput
+from pytest_alicebench.report import terminal
+from pytest_alicebench.report.comparison import line_of
 from pytest_alicebench.run.merge import merge
+from pytest_alicebench.text import printable
 
 PATH = click.Path(exists=True, path_type=Path)
 
@@ -25,7 +28,10 @@ def command(shards: tuple[Path, ...], out: Path, key: Path | None, baseline: Pat
         report = merge([bundles.open_bundle(path, settings.root, key) for path in shards], out, settings)
     except OSError as error:
         raise BadInput(f"cannot write to {out} ({error.strerror}); choose another --out") from None
-    click.echo((out / "summary.md").read_text("utf-8"))
-    click.echo(f"Signed bundle: {out / 'bundle.tar.zst'}")
+    for rate in report.pass_rates:
+        if rate.status != "passed":
+            click.secho(printable(line_of(rate, report)), fg="red")
+    for text, bold, colour in terminal.summary(report, out):
+        click.secho(text, bold=bold, fg=colour)
     failed = any(verdict.status != "passed" for verdict in (*report.pass_rates, report.gate) if verdict)
     raise click.exceptions.Exit(6 if not report.complete else int(failed))

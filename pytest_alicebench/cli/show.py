@@ -8,6 +8,7 @@ import click
 
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.records import Trace
+from pytest_alicebench.report.terminal import gist
 from pytest_alicebench.stored import StoredRun
 from pytest_alicebench.text import aligned, dollars, printable, seconds
 
@@ -57,9 +58,9 @@ def command(run: Path, case: str | None, bench: str | None, solver: str | None, 
         raise BadInput(f"{run} has no such attempt; `alicebench show {run}` lists them")
     if case is None:
         rows = [[*map(str, result.key), result.outcome, f"{result.score:g}"] for result in found]
-        click.echo(
-            printable("\n".join(aligned([["bench", "case", "solver", "seed", "outcome", "score"], *rows])))
-        )
+        lines = aligned([["bench", "case", "solver", "seed", "outcome", "score"], *rows])
+        for line, reason in zip(lines, ["reason", *map(gist, found)], strict=True):
+            click.echo(printable(f"{line}  {reason}".rstrip()))
         return
     result = found[0]
     trace = next(trace for trace in stored.traces(result.bench) if trace.result.key == result.key)

@@ -69,6 +69,7 @@ def remarks(report: Report) -> Sequence[str]:
             f"Incomplete: {missing.total()} of {len(report.results)} items have no verdict, and count 0."
         )
     lines += [
-        f"{count} {outcome}: {reason}" for (outcome, reason), count in missing.most_common(MOST_REASONS)
+        f"{count} {outcome.replace('_', ' ')}: {reason}"
+        for (outcome, reason), count in missing.most_common(MOST_REASONS)
     ]
     return lines

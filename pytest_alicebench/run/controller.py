@@ -13,7 +13,7 @@ from pytest_alicebench import options
 from pytest_alicebench.errors import AliceError
 from pytest_alicebench.money import economy
 from pytest_alicebench.records import Key
-from pytest_alicebench.report import junit, terminal
+from pytest_alicebench.report import failures, junit, terminal
 from pytest_alicebench.report.model import Report
 from pytest_alicebench.report.verdicts import FinishedRun
 from pytest_alicebench.run import finish, link, progress
@@ -161,7 +161,7 @@ class Controller:
     def tell(self, run: FinishedRun) -> None:
         secrets = Secrets(run.settings)
         if self.reporter:
-            terminal.count_failures(self.reporter, run.tests(), secrets)
+            failures.amend(self.reporter, run.tests(), secrets)
         if self.config.option.xmlpath:
             junit.amend(run, secrets)
 
