@@ -45,7 +45,10 @@ def trusted_keys(root: Path | None = None, key: Path | None = None) -> dict[Veri
 
 def located(path: Path) -> Path:
     """A run's folder does for its bundle."""
-    return path / "bundle.tar.zst" if path.is_dir() else path
+    bundle = path / "bundle.tar.zst" if path.is_dir() else path
+    if not bundle.exists() and (path / "journal.jsonl").exists():
+        raise BadInput(f"{path} has no bundle; finish that run with --alice-resume")
+    return bundle
 
 
 def open_bundle(path: Path, root: Path | None = None, key: Path | None = None) -> Verified:

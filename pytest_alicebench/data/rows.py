@@ -37,7 +37,7 @@ class Row(NamedTuple):
         field = ".".join(map(str, first["loc"])) or "row"
         if first["type"] == "missing":
             found = ", ".join(map(repr, self.data))[:200] or "no fields"
-            raise BadInput(f"{self.where}: {field!r} is missing (found {found}); add it")
+            raise BadInput(f"{self.where}: {field!r} is missing (found {found}); add it, or rename a field")
         raise BadInput(f"{self.where}: {field!r} is wrong: {first['msg'].removeprefix('Value error, ')}")
 
 

@@ -72,8 +72,7 @@ def by_check(runner: Runner, task: HumanEvalTask, program: Program) -> Verdict:
 
 def check_failure(runner: Runner, test: Program, program: Program) -> str | None:
     try:
-        with runner.load(program, CHECK_CPU_S) as candidate:
-            pure_test(runner, test).check(candidate, CHECK_CPU_S)
+        pure_test(runner, test).check(program, CHECK_CPU_S)
     except Failed as error:
         return str(error) or "failed"
     return None

@@ -156,7 +156,9 @@ class LiveSandbox(ShellSandbox):
 
 def _memory_kills() -> int:
     """How many processes the kernel has killed for memory. It knows nothing of our limit."""
-    return int(Path("/proc/vmstat").read_bytes().partition(b"oom_kill ")[2].partition(b"\n")[0] or 0)
+    with suppress(OSError):  # Some container runtimes hide the file.
+        return int(Path("/proc/vmstat").read_bytes().partition(b"oom_kill ")[2].partition(b"\n")[0] or 0)
+    return 0
 
 
 def _rlimits(limits: Limits) -> dict[int, int]:

@@ -96,7 +96,9 @@ def summarise(parts: Sequence[Part], plan: Plan, level: Level, name: str) -> Sco
         return {str(k): round(fmean([estimator(*tally, k) or 0 for tally in tallies], shares), 9) for k in ks}
 
     def score_of_seed(seed: int) -> float:
-        return score_of(parts, lambda result: result.seed == seed) or 0
+        # A case that lacks this seed keeps its mean, or the seeds would differ only in which cases they hold.
+        has_it = {(result.bench, result.case) for result in results if result.seed == seed}
+        return score_of(parts, lambda r: r.seed == seed or (r.bench, r.case) not in has_it) or 0
 
     seeds = {result.seed for result in results}
     by_seed = [score_of_seed(seed) for seed in seeds] if len(seeds) > 1 else [score]

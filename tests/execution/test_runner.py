@@ -225,8 +225,7 @@ def test_numpy_can_be_imported_but_nothing_else_installed(runner):
 
 def passes(test, source):
     try:
-        with test.runner.load(Program((source,), "f"), 5) as candidate:
-            test.check(candidate, 5)
+        test.check(Program((source,), "f"), 5)
     except Failed:
         return False
     return True
@@ -251,7 +250,7 @@ def test_a_question_that_follows_from_another_answer_is_asked_afresh(runner):
     sources = [
         "f = lambda n: 2 * n or 5",
         "f = lambda n: {0: 7, 7: 14, 1: 2}[n]",  # It raises on the 5 that is sent ahead.
-        "f = lambda n: 2 * n or 9",
+        "import os\nf = lambda n: os._exit(1) if n == 7 else 2 * n or 9",
         "f = lambda n: {0: 3, 9: 6, 3: 0, 1: 2}[n]",  # Its answer to the 9 must not pass for that to 3.
     ]
     assert [passes(test, source) for source in sources] == [True, True, True, False]

@@ -42,3 +42,9 @@ def test_deviation_over_seeds():
     score = by_name(*run_of({"a": [[100, 0, 100], [100, 0, 0]]}))["a"]
     assert (score.seed_mean, score.seed_stdev) == (50, 50)
     assert "5" not in score.pass_at_k
+
+
+def test_cases_with_unequal_numbers_of_seeds_add_no_deviation():
+    scores = by_name(*run_of({"mixed": [[100]] * 4 + [[0] * 3], "once": [[100]]}))
+    assert (scores["mixed"].seed_mean, scores["mixed"].seed_stdev) == (80, 0)
+    assert (scores["overall"].seed_mean, scores["overall"].seed_stdev) == (90, 0)
