@@ -13,6 +13,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from statistics import fmean
 
 from measure import Measurement, measure
 from slow_model import SlowModel
@@ -197,7 +198,7 @@ def w4(bench: Bench) -> Iterator[Row]:
 def footprint(bench: Bench) -> Iterator[Row]:
     def cpu(*arguments: str) -> float:
         command = [bench.tool("ours", "pytest"), "--help", *arguments]
-        return sum(measure(command, bench.folder, bench.env).cpu_seconds for _ in range(20)) / 20
+        return measure(command, bench.folder, bench.env, memory=False).cpu_seconds
 
     def size(name: str) -> tuple[int, float]:
         home = bench.tool(name, "python").parent.parent
@@ -210,7 +211,9 @@ def footprint(bench: Bench) -> Iterator[Row]:
         files = (file for path in added for file in [path, *path.rglob("*")] if file.is_file())
         return sum(path.suffix == ".dist-info" for path in added), sum(map(os.path.getsize, files)) / 1e6
 
-    yield "Added to `pytest --help`", f"{cpu() - cpu('-p', 'no:alicebench'):.3f} CPU s", "", ""
+    # In pairs, since the machine's speed drifts by more than the difference.
+    added = fmean(cpu() - cpu("-p", "no:alicebench") for _ in range(50))
+    yield "Added to `pytest --help`", f"{added:.3f} CPU s", "", ""
     (count, ours), (their_count, theirs) = size("ours"), size("inspect-alone")
     cells = f"{count} packages, {ours:.0f} MB", f"Inspect {their_count} packages, {theirs:.0f} MB"
     yield "Installed size", *cells, f"{ours / theirs:.2f} of the size"
