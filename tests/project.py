@@ -72,6 +72,9 @@ class Project:
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
+        # Python would take an edit of the same size, within the same second, for no edit.
+        for compiled in path.parent.glob(f"__pycache__/{path.stem}.*"):
+            compiled.unlink()
         return path
 
     def jsonl(self, name, rows):
