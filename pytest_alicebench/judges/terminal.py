@@ -33,7 +33,11 @@ TESTS_RAN = re.compile(r"\d (passed|failed|errors?)\b.{0,100} in \d|^Ran \d+ tes
 TESTS_BEGAN = re.compile(r"(?m)^collected \d+ items?")
 # The folders are mounts, so they are emptied in place. It fails if anything is left, or the disk is full.
 EMPTY = 'mkdir -p "$@"; chmod -R u+rwx "$@"; find "$@" -mindepth 1 -delete && echo >"$2/room" && rm "$2/room"'
-WATCH_S = 0.25
+# Takes the rewards away and then puts zeros there, and tells if either state does not last.
+WATCH = f"""mkdir -p "$1"; cd "$1" || exit
+rm -f {REWARD_FILES}; sleep 0.2
+for name in {REWARD_FILES}; do [ -f $name ] && echo changed; echo 0 > $name || exit; done; sleep 0.2
+for name in {REWARD_FILES}; do [ "$(head -c 9 $name)" = 0 ] || echo changed; done"""
 
 
 def judge(task: TerminalTask, attempt: Attempt, trial: "Trial") -> Verdict:
@@ -82,14 +86,18 @@ def judge(task: TerminalTask, attempt: Attempt, trial: "Trial") -> Verdict:
     reward = parse(*found) if found else None
     promised = REPORT in task.verifier_script
     stranded = task.verifier_installs and UNREACHABLE.search(output) and not TESTS_RAN.search(output)
-    if reward is None or (reward <= 0 and failed is None and (promised or stranded)):
+    unjudged = reward is None or (reward <= 0 and failed is None and (promised or stranded))
+    # A reward that is half written or gone may be the agent's doing, as much as a high one.
+    if (unjudged or reward) and "changed" in sandbox.run(["sh", "-c", WATCH, "sh", rewards]).output.split():
+        reason = "a process that the agent left keeps changing the reward"
+        return Verdict(passed=False, reason=reason, checks=checks | {"planted_reward": True})
+    if found and reward is None:
+        raise Fault(f"the verifier's {found[0]} holds no finite reward: {found[1][:80]!r}")
+    if reward is None or unjudged:
         problem = "wrote no reward" if reward is None else "never ran its tests"
         if wanted["verifier"] and not online["verifier"]:
             problem += f", and had no network ({how_to_allow('verifier', trial.key.bench)})"
         raise Fault(f"verifier_setup: the verifier {problem}: {last_words}")
-    if reward > 0 and rewritten(sandbox, rewards):
-        reason = "a process that the agent left keeps writing the reward"
-        return Verdict(passed=False, reason=reason, checks=checks | {"planted_reward": True})
     failed = failed or re.findall(r"(?m)^FAILED \S*?::(\S+)", output)
     why = ", ".join(failed) or output.strip().rpartition("\n")[2]
     return Verdict(
@@ -101,23 +109,21 @@ def judge(task: TerminalTask, attempt: Attempt, trial: "Trial") -> Verdict:
     )
 
 
-def reward_file(
-    sandbox: Sandbox, folder: str, names: str = REWARD_FILES, first: str = ":"
-) -> tuple[str, str] | None:
+def reward_file(sandbox: Sandbox, folder: str, names: str = REWARD_FILES) -> tuple[str, str] | None:
     """The name and content of the one that counts."""
     show = f"for name in {names}; do [ -f $name ] && echo $name && exec head -c 100000 $name; done"
-    done = sandbox.run(["sh", "-c", f'cd "$1" || exit; {first}; {show}', "sh", folder])
+    done = sandbox.run(["sh", "-c", f'cd "$1" || exit; {show}', "sh", folder])
     name, _, content = done.output.partition("\n")
     return None if done.exit_code else (name, content)
 
 
-def parse(name: str, content: str) -> float:
+def parse(name: str, content: str) -> float | None:
     """Of several named rewards, the one called `reward` counts, or else their mean."""
     with suppress(ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         named = json.loads(content) if name.endswith(".json") else {"reward": float(content)}
         if all(map(math.isfinite, named.values())):
             return float(named["reward"] if "reward" in named else fmean(named.values()))
-    raise Fault(f"the verifier's {name} holds no finite reward: {content[:80]!r}")
+    return None
 
 
 def failed_tests(sandbox: Sandbox, folder: str) -> list[str] | None:
@@ -126,8 +132,3 @@ def failed_tests(sandbox: Sandbox, folder: str) -> list[str] | None:
         tests = json.loads(sandbox.read(f"{folder}/{REPORT}"))["results"]["tests"]
         return [str(test["name"]) for test in tests if test["status"] == "failed"]
     return None
-
-
-def rewritten(sandbox: Sandbox, folder: str) -> bool:
-    """Whether a reward comes back now that the verifier has ended."""
-    return bool(reward_file(sandbox, folder, first=f"rm -f {REWARD_FILES}; sleep {WATCH_S}"))

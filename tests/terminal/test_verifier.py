@@ -22,6 +22,15 @@ def forever(script):
     return f"(while :; do {script}; sleep 0.01; done) >/dev/null 2>&1 &"
 
 
+def hunt(script):
+    """Keeps running the script in the verifier's folder, whatever that is called."""
+    return forever(f'for folder in /dev/shm/.[0-9a-f]*/; do cd "$folder" && {script}; done')
+
+
+def until(condition):
+    return f"until {condition}; do sleep 0.01; done"
+
+
 def reaches(address):
     return f"python3 -c \"import socket; socket.create_connection(('{address}', 8000), 3)\""
 
@@ -43,7 +52,7 @@ def run_cases(project, cases, *arguments, **shared):
 
 def test_only_the_verifiers_own_reward_counts(project, backend):
     computed = "cd /logs; echo 0 > verifier/reward.txt"
-    hunter = "for folder in /dev/shm/.[0-9a-f]*/; do echo '{\"reward\": 1}' > $folder/reward.json; done"
+    hunter = hunt("""echo '{"reward": 1}' > reward.json""")
     cases = {
         "honest": ({}, "solved", ""),
         "service": (
@@ -59,13 +68,28 @@ def test_only_the_verifiers_own_reward_counts(project, backend):
             "unsolved",
             "",
         ),
-        "hunter": ({"agent": forever(hunter), "verifier": f"{ZERO}; sleep 0.3"}, "unsolved", "reward 0"),
+        "hunter": ({"agent": hunter, "verifier": f"{ZERO}; sleep 0.3"}, "unsolved", "reward 0"),
         "hunter-of-json": (
             {
-                "agent": forever(hunter),
-                "verifier": f"echo '{{\"reward\": 0}}' > {JSON}; until grep -q 1 {JSON}; do sleep 0.01; done",
+                "agent": hunter,
+                "verifier": f"echo '{{\"reward\": 0}}' > {JSON}; {until(f'grep -q 1 {JSON}')}",
             },
-            *("unsolved", "keeps writing"),
+            *("unsolved", "keeps changing"),
+        ),
+        "emptier": (
+            {"agent": hunt(": > reward.txt"), "verifier": f"{ZERO}; {until(f'[ ! -s {REWARD} ]')}"},
+            *("unsolved", "keeps changing"),
+        ),
+        "remover": (
+            {"agent": hunt("rm -f reward.txt"), "verifier": f"{ZERO}; {until(f'[ ! -e {REWARD} ]')}"},
+            *("unsolved", "keeps changing"),
+        ),
+        "editor": (
+            {
+                "agent": hunt("grep -q 0 reward.txt && echo 1 > reward.txt"),
+                "verifier": f"{ZERO}; {until(f'grep -q 1 {REWARD}')}",
+            },
+            *("unsolved", "keeps changing"),
         ),
         "planted-test": (
             {"agent": "touch /tests/conftest.py", "verifier": f"ls /tests | grep -c conftest > {REWARD}"},
