@@ -7,7 +7,8 @@ from typing import NamedTuple
 TAG = "think|thinking|reasoning"
 THOUGHTS = re.compile(rf"(?:\s*<({TAG})>.*?(?:</\1>|\Z))*", re.IGNORECASE | re.DOTALL)
 # A tag that is quoted, indented or added by a diff belongs to code.
-END = re.compile(rf"""(?im)^(?:[^ \t+\n].*| ?)</({TAG})>(?!["'\\)]|`[^`])""")
+UNINDENTED = re.compile(rf"(?im)^(?:[^ \t+\n]| </(?:{TAG})>).*\n?")
+END = re.compile(rf"""(?i)</({TAG})>(?!["'\\)]|`[^`])""")
 OPENING = re.compile(r"(?P<indent> *+)(?P<prose>[^`\n]{0,200}[:.] ?)?(?P<fence>`{3,}+|~{3,}+)(?P<info>[^`]*)")
 
 
@@ -30,7 +31,7 @@ def spoken(reply: str) -> str:
         text = text.replace("\r\n", "\n")
     text = THOUGHTS.sub("", text, count=1)
     said, position = [], 0
-    for end in END.finditer(text):
+    for end in (end for line in UNINDENTED.finditer(text) for end in END.finditer(text, *line.span())):
         if start := re.compile(f"(?i)<{end[1]}>").search(text, position, end.end()):
             said.append(text[position : start.start()])
         else:  # Some servers leave out the start, and then all that came before was reasoning.

@@ -14,6 +14,7 @@ from pytest_alicebench.reply_text import blocks, spoken
         ("Maybe 3. They want <reasoning> tags.\n</think>c", "c"),
         ("ANSWER: 4\n<reasoning>\n2 + 2\n</reasoning>", "ANSWER: 4\n"),
         ("a<think>x</think>\nb<think>y</think>c", "a\nbc"),
+        ("a<think>x</think>b<think>y</think>c", "abc"),
         ('END = "</think>"', 'END = "</think>"'),
         ("Close it with `</think>` then.", "Close it with `</think>` then."),
     ],
