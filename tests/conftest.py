@@ -1,9 +1,10 @@
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from pytest_alicebench.errors import NotRun
 from pytest_alicebench.sandboxes.choice import choose
@@ -11,7 +12,14 @@ from tests.project import Project
 
 # A background job inherits an ignored SIGINT, and would hand it on to the runs that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 
@@ -24,6 +32,16 @@ def home(tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("ALICEBENCH_HOME", str(folder))
     return folder
+
+
+@pytest.fixture
+def midday():
+    """A time zone in which the day of a daily limit will not end during the test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", f"MID{time.gmtime().tm_hour - 12:+}")
+        time.tzset()
+        yield
+    time.tzset()
 
 
 @pytest.fixture(scope="session")

@@ -4,23 +4,18 @@ import json
 import subprocess
 import sys
 import tarfile
-import time
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import zstandard
 
+from tests import waiting
+from tests.waiting import wait_until as wait_until
+
 REPOSITORY = Path(__file__).parent.parent
 BENCHES = REPOSITORY / "benches"
 EXACT = "assert judge.exact(case, solver.solve(case))"
-
-
-def wait_until(condition, timeout=120):
-    deadline = time.monotonic() + timeout
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
 
 
 @dataclass
@@ -81,8 +76,7 @@ class Project:
         return self.write(name, "".join(json.dumps(row) + "\n" for row in rows))
 
     def lines(self, name):
-        path = self.path / name
-        return path.read_text().splitlines() if path.exists() else []
+        return waiting.lines(self.path / name)
 
     def config(self, text):
         self.write("pyproject.toml", f"[tool.pytest.ini_options]\n[tool.alicebench]\n{text}\n")
@@ -100,11 +94,11 @@ class Project:
         )
 
     def agent(self, body):
-        """The option that selects a Python solver with this body."""
+        """The option that selects a Python solver with this body, which may use `wait_until` and `lines`."""
         lines = "\n    ".join(body.strip().splitlines())
         self.write(
             "agent.py",
-            "import os, time\nfrom pytest_alicebench import Attempt, Usage\n"
+            f"{Path(waiting.__file__).read_text()}import os\nfrom pytest_alicebench import Attempt, Usage\n"
             f"def solve(case, sandbox):\n    {lines}\n",
         )
         return "--alice-solver=python:agent:solve"

@@ -67,7 +67,7 @@ def test_the_ceiling_covers_the_dearest_reply_and_does_not_count_an_images_bytes
     assert charge.cost <= charge.ceiling < 1.1 * charge.cost
 
 
-def test_a_command_is_under_the_gate_the_budget_and_the_daily_limit(server, caller):
+def test_a_command_is_under_the_gate_the_budget_and_the_daily_limit(server, caller, midday):
     server.script = THOUSAND
     priced = {"price": [0, 1000], "max_tokens": 1000}
     with pytest.raises(BadInput, match="needs approval"):

@@ -1,10 +1,10 @@
 import gzip
 import io
+import logging
 import os
 import socket
 import tarfile
 import threading
-import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -13,12 +13,13 @@ import pytest
 
 from pytest_alicebench.data import datasets
 from pytest_alicebench.errors import BadInput, NotRun
+from tests.waiting import wait_until
 
 
 class Publisher(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append((self.path, self.headers["Authorization"]))
-        time.sleep(self.server.delay)
+        wait_until(self.server.ready)
         body = self.server.files.get(self.path)
         self.send_response(200 if body else self.server.status)
         for name, value in ({"Content-Length": len(body or b"")} | self.server.headers).items():
@@ -36,9 +37,9 @@ def serve(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     servers = []
 
-    def serve(files, *, status=404, headers=None, delay=0):
+    def serve(files, *, status=404, headers=None, ready=lambda: True):
         server = ThreadingHTTPServer(("127.0.0.1", 0), Publisher)
-        vars(server).update(files=files, status=status, headers=headers or {}, delay=delay, asked=[])
+        vars(server).update(files=files, status=status, headers=headers or {}, ready=ready, asked=[])
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         servers.append(server)
@@ -48,6 +49,13 @@ def serve(monkeypatch):
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def four_queue(caplog):
+    """Whether four threads have asked for the download's lock."""
+    caplog.set_level(logging.DEBUG, "filelock")
+    return lambda: len({record.thread for record in caplog.records if record.name == "filelock"}) >= 4
 
 
 def pin(*urls, **more):
@@ -75,8 +83,8 @@ def zipped(*names):
     return archive.getvalue()
 
 
-def test_callers_at_once_share_one_download(serve, capsys):
-    server = serve({"/a.jsonl": b"rows"}, delay=0.2)
+def test_callers_at_once_share_one_download(serve, four_queue, capsys):
+    server = serve({"/a.jsonl": b"rows"}, ready=four_queue)
     quiz = pin(f"{server.url}/a.jsonl")
     with ThreadPoolExecutor() as pool:
         assert set(pool.map(lambda _: quiz.fetch().read_bytes(), range(4))) == {b"rows"}
@@ -84,8 +92,8 @@ def test_callers_at_once_share_one_download(serve, capsys):
     assert "quiz: a.jsonl" in capsys.readouterr().err
 
 
-def test_callers_at_once_share_one_failure_and_a_later_one_tries_again(serve):
-    server = serve({}, status=503, delay=0.3)
+def test_callers_at_once_share_one_failure_and_a_later_one_tries_again(serve, four_queue):
+    server = serve({}, status=503, ready=four_queue)
     quiz = pin(f"{server.url}/a.jsonl")
     with ThreadPoolExecutor() as pool:
         tries = [pool.submit(quiz.fetch) for _ in range(4)]

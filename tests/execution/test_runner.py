@@ -1,3 +1,4 @@
+import select
 import socket
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
@@ -135,7 +136,7 @@ def test_a_candidate_has_no_capability_mount_or_network(either):
 )
 def test_a_failure_is_named_and_the_next_candidate_runs(either, body, reason):
     with pytest.raises(Failed, match=reason):
-        call(either, body, cpu_s=2 if "40" in body else 0.2)
+        call(either, body, cpu_s=0.2 if reason == "CPU limit" else 5)
     assert call(either, "print('noise' * 100000); return 1") == 1
 
 
@@ -194,7 +195,8 @@ def test_a_sandbox_that_dies_is_a_fault_if_busy_and_replaced_if_idle(either):
     def killed():
         with either.load(Program(("import time",), "time.sleep"), 5) as function:
             function.channel.sandbox.kill()
-            list(function.each(encode_inputs([[0.5]]), [1]))
+            select.select([function.channel.reads], [], [])  # Its pipe ends when all of it is gone.
+            list(function.each(encode_inputs([[0]]), [1]))
 
     with pytest.raises(Fault, match="sandbox ended"):
         killed()

@@ -117,7 +117,8 @@ def test_a_library_that_the_tests_use_cannot_be_shadowed(verdict_on):
 
 def test_a_hanging_fix_is_the_solvers_failure(verdict_on):
     hanging = {"calc.py": FIXED + "import time; time.sleep(60)"}
-    verdict = verdict_on(hanging, {"task.toml": f"timeout_s = 1\n{MANIFEST}"})
+    # pytest has to start within this time, or there is no verdict.
+    verdict = verdict_on(hanging, {"task.toml": f"timeout_s = 5\n{MANIFEST}"})
     assert verdict.reason.startswith("the tests went over the wall limit")
 
 

@@ -76,7 +76,7 @@ def test_the_diff_rebuilds_the_workspace_in_a_fresh_sandbox(fresh, script):
     assert snapshot(rebuilt(fresh, workspace.capture(sandbox, BASE))) == snapshot(sandbox)
 
 
-@settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(st.lists(st.sampled_from([b"\n", b"\r", b"\0", b"\xe9", b"diff --git a b", b"-- ", b"\\", b"\f"])))
 def test_any_bytes_survive(fresh, pieces):
     sandbox = worked_on(fresh, EDITS)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import uuid
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -14,6 +15,12 @@ def running(marker):
     return [
         p for p in psutil.process_iter(["cmdline"]) if any(marker in part for part in p.info["cmdline"] or ())
     ]
+
+
+def alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])
@@ -30,12 +37,11 @@ def test_a_killed_controller_leaves_no_worker_or_sandbox_and_stops_spending(proj
     )
     process = project.start(agent, "-n", workers, out="out")
     wait_until(lambda: running(marker))
+    wait_until(lambda: any('"a3"' in line for line in project.lines("out/journal.jsonl")))
     family = psutil.Process(process.pid).children(recursive=True)
     process.kill()
     calls = len(project.lines("calls"))
-    wait_until(
-        lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in family), timeout=60
-    )
+    wait_until(lambda: not any(map(alive, family)))
     process.communicate()
     assert len(project.lines("calls")) <= calls + 1
     project.write("go", "")

@@ -12,7 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.project import Run, wait_until
+from tests.project import Run
+from tests.waiting import lines, wait_until
 
 CONFIG = """
 solver = "alice"
@@ -20,7 +21,8 @@ solvers.alice = { kind = "python", function = "agent:solve", price = [0, 100], m
 """
 AGENT = """
 print(case.id, file=open('calls', 'a'))
-time.sleep(0.3)
+# The file `quota` says how many calls this host may answer for now.
+wait_until(lambda: not lines('quota') or len(lines('calls')) <= int(lines('quota')[0]))
 return Attempt(text='a' + case.id[1:], usage=Usage(output_tokens=100))
 """
 BODY = """
@@ -35,21 +37,28 @@ class Host:
     def __init__(self, folder, keys, project):
         self.folder = folder
         shutil.copytree(project.path, folder / "project")
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        # While this is bound, the port is given to nobody but sshd, which asks for it by number.
+        self.reserved = socket.socket()
+        self.reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.reserved.bind(("127.0.0.1", 0))
+        port = self.reserved.getsockname()[1]
         server = f"ListenAddress=127.0.0.1:{port} HostKey={keys}/host AuthorizedKeysFile={keys}/user.pub"
         server += " StrictModes=no PidFile=none PasswordAuthentication=no"
         command = [shutil.which("sshd", path="/usr/sbin"), "-D", "-e", "-f", os.devnull]
         self.server = psutil.Popen([*command, *(f"-o{o}" for o in server.split())], stderr=subprocess.DEVNULL)
-        wait_until(self.server.net_connections)
+        wait_until(lambda: any(one.status == psutil.CONN_LISTEN for one in self.server.net_connections()))
         client = f"-F {keys}/config -p {port} 127.0.0.1"
         self.spec = f"--tx=ssh={client}//python={sys.executable}//chdir={folder}/project"
         self.spec += f"//env:ALICEBENCH_HOME={folder}/home"
 
     @property
     def calls(self):
-        file = self.folder / "project" / "calls"
-        return file.read_text().split() if file.exists() else []
+        return lines(self.folder / "project" / "calls")
+
+    def allow(self, calls):
+        """Any further call hangs until it is allowed too."""
+        (self.folder / "quota").write_text(str(calls))
+        (self.folder / "quota").replace(self.folder / "project" / "quota")
 
     def lose(self):
         with suppress(psutil.Error):
@@ -79,6 +88,7 @@ def hosts(project, tmp_path_factory, require):
     yield started
     for host in started:
         host.lose()
+        host.reserved.close()
 
 
 def start(project, hosts, *arguments):
@@ -91,7 +101,13 @@ def finished(project, process):
 
 
 def test_artifacts_come_back_the_budget_holds_and_the_key_stays(project, hosts):
-    run = finished(project, start(project, hosts, "--alice-budget=0.2"))
+    for host in hosts:
+        host.allow(1)
+    process = start(project, hosts, "--alice-budget=0.2")
+    wait_until(lambda: all(host.calls for host in hosts))
+    for host in hosts:
+        host.allow(40)
+    run = finished(project, process)
     assert (run.score()["solved"], run.score()["not_run"]) == (20, 20)
     assert sum(len(host.calls) for host in hosts) == 20
     assert project.lines("calls") == []
@@ -108,11 +124,14 @@ def test_only_the_controller_needs_the_baseline_and_its_key(project, hosts):
 
 
 def test_a_host_is_lost_midway(project, hosts):
+    for host in hosts:
+        host.allow(2)
     process = start(project, hosts)
-    wait_until(lambda: len(hosts[0].calls) >= 3)
+    wait_until(lambda: len(hosts[0].calls) == 3)
     hosts[0].lose()
+    hosts[1].allow(40)
     run = finished(project, process)
     assert (run.status, run.score()["solved"]) == (0, 40), run.output
-    assert sum(len(host.calls) for host in hosts) <= 41
+    assert sum(len(host.calls) for host in hosts) == 41
     events = [json.loads(line) for line in project.lines("out/journal.jsonl")]
     assert sum(event["event"] == "result" for event in events) == 40

@@ -58,7 +58,7 @@ def test_a_dead_workers_reservation_stays_charged(project):
     assert "1 calls never reported their usage" in run.output
 
 
-def test_the_daily_limit_is_shared_by_simultaneous_runs(project, home):
+def test_the_daily_limit_is_shared_by_simultaneous_runs(project, home, midday):
     project.config("daily_limit_usd = 1.5\n" + PRICED)
     project.bench(cases=4)
     paid_agent(project, before="time.sleep(0.2)")
@@ -126,7 +126,7 @@ def test_the_plan_runs_nothing(project, workers):
     ("arguments", "cost"),
     [(["--alice-price=1,1", "--alice-concurrency=20"], 0.8), ([], 0.8), (["--alice-price=0,0"], 8)],
 )
-def test_a_cost_that_the_agent_reports_is_counted(project, arguments, cost):
+def test_a_cost_that_the_agent_reports_is_counted(project, midday, arguments, cost):
     project.config("daily_limit_usd = 1")
     project.bench(cases=20)
     run = project.pytest(project.agent("time.sleep(0.02)\nreturn Attempt(cost_usd=0.4)"), *arguments)

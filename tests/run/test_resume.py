@@ -10,6 +10,19 @@ from tests.project import EXACT, wait_until
 
 COUNTED = "print(case.id, file=open('calls', 'a'))\n"
 RIGHT = "return 'a' + case.id[1:]"
+# Says when the run has stopped, and gives the calls in flight a grace that no load can use up.
+TELL_THE_STOP = """
+from pytest_alicebench.run import controller, coordinator, worker
+controller.INTERRUPT_GRACE_S *= 30
+worker.INTERRUPT_GRACE_S *= 30
+stop = coordinator.Coordinator.stop
+
+def telling(self, reason: str) -> None:
+    stop(self, reason)
+    open("stopped", "w").close()
+
+coordinator.Coordinator.stop = telling
+"""
 
 
 def test_only_errors_are_retried_and_stored_attempts_are_not_solved_again(project):
@@ -64,24 +77,28 @@ def test_a_changed_plan_is_refused(project, monkeypatch):
     assert run.bundle.read_bytes() == before
 
 
-def test_kills_at_random_points_repeat_only_calls_in_flight(project):
+def test_kills_at_random_points_repeat_only_calls_in_flight(project, monkeypatch):
     project.bench(cases=120)
+    # However late the kill comes, the run is not over by then.
+    hold = "wait_until(lambda: len(lines('calls')) <= int(os.environ['MOST_CALLS']))"
     arguments = [
-        project.agent(f"{COUNTED}time.sleep(0.1)\n{RIGHT}"),
+        project.agent(f"{COUNTED}time.sleep(0.03)\n{hold}\n{RIGHT}"),
         "--alice-approve",
         "--alice-concurrency=5",
     ]
     out = project.path / "out"
     rng, stored_at = random.Random(0), {}
     for kill, workers in enumerate(["2", "0", "2"]):
-        process = project.start(*arguments, "-n", workers, *["--alice-resume"] * bool(kill), out=out)
         calls = len(project.lines("calls")) + rng.randint(3, 25)
+        monkeypatch.setenv("MOST_CALLS", str(calls + 5))
+        process = project.start(*arguments, "-n", workers, *["--alice-resume"] * bool(kill), out=out)
         wait_until(lambda calls=calls: len(project.lines("calls")) >= calls)
         os.killpg(process.pid, signal.SIGKILL)
         process.communicate()
         for event in map(json.loads, (out / "journal.jsonl").read_text().split("\n")[:-1]):
             if event["event"] == "attempt":
                 stored_at.setdefault(event["key"][1], len(project.lines("calls")))
+    monkeypatch.setenv("MOST_CALLS", "999")
     run = project.pytest(*arguments, "--alice-resume", out=out)
     calls = project.lines("calls")
     assert (run.status, len(run.results)) == (0, 120)
@@ -98,18 +115,18 @@ def test_kills_at_random_points_repeat_only_calls_in_flight(project):
 @pytest.mark.parametrize(("workers", "how"), [("0", "SIGINT"), ("2", "SIGINT"), ("2", "SIGTERM")])
 def test_an_interrupt_stops_the_spending_and_leaves_a_bundle(project, workers, how):
     project.bench(cases=50)
-    agent = project.agent(f"{COUNTED}time.sleep(0.5)\n{RIGHT}")
+    project.write("conftest.py", TELL_THE_STOP)
+    late = "if int(case.id[1:]) >= 4: wait_until(lambda: os.path.exists('stopped')), time.sleep(0.2)"
+    agent = project.agent(f"{COUNTED}{late}\n{RIGHT}")
     process = project.start(agent, "--alice-concurrency=4", "-n", workers, "--junitxml=junit.xml", out="out")
-    wait_until(lambda: len(project.lines("calls")) >= 6)
+    wait_until(lambda: len(project.lines("calls")) >= 8)
     (os.killpg if how == "SIGINT" else os.kill)(process.pid, getattr(signal, how))
-    at_interrupt = len(project.lines("calls"))
-    output = process.communicate(timeout=60)[0]
-    assert process.returncode == 6, output
-    assert len(project.lines("calls")) <= at_interrupt + 4
+    output = process.communicate(timeout=180)[0]
+    assert (process.returncode, len(project.lines("calls"))) == (6, 8), output
     outcomes = Counter(
         r["outcome"] for r in json.loads((project.path / "out/report.json").read_text())["results"]
     )
-    assert outcomes == {"solved": len(project.lines("calls")), "not_run": 50 - len(project.lines("calls"))}
+    assert outcomes == {"solved": 8, "not_run": 42}
     verified = project.alicebench("verify", "out/bundle.tar.zst")
     assert verified.status == 0
     assert "incomplete" in verified.output
@@ -154,7 +171,7 @@ def test_old_replies_cannot_pass_for_a_new_agents(project):
 
 def test_two_runs_cannot_share_a_folder(project):
     project.bench(cases=1)
-    agent = project.agent(f"{COUNTED}while not os.path.exists('go'): time.sleep(0.05)\n{RIGHT}")
+    agent = project.agent(f"{COUNTED}wait_until(lambda: os.path.exists('go'))\n{RIGHT}")
     first = project.start(agent, out="out")
     wait_until(lambda: project.lines("calls"))
     second = project.pytest(agent, "--alice-resume", out=project.path / "out")

@@ -4,14 +4,19 @@ import pytest
 
 TIMED = """
 start = time.time()
-time.sleep({seconds})
+print(case.id, file=open('started', 'a'))
+{work}
 print(case.id, os.getpid(), start, time.time(), file=open('calls', 'a'))
 return {reply}
 """
 
 
-def timed_agent(project, seconds, reply="'a' + case.id[1:]"):
-    return project.agent(TIMED.format(seconds=seconds, reply=reply))
+def timed_agent(project, work, reply="'a' + case.id[1:]"):
+    return project.agent(TIMED.format(work=work, reply=reply))
+
+
+def await_starts(count):
+    return f"wait_until(lambda: len(lines('started')) >= {count})"
 
 
 def peak(project):
@@ -24,13 +29,17 @@ def peak(project):
 def test_concurrency_holds_with_any_number_of_workers(project, workers):
     project.bench("first", cases=3)
     project.bench("second", cases=37)
-    run = project.pytest(timed_agent(project, 1), "-n", workers, "--alice-concurrency=20")
+    # The pause gives a call too many its chance to start.
+    agent = timed_agent(project, f"{await_starts(20)}\ntime.sleep(0.3)")
+    run = project.pytest(agent, "-n", workers, "--alice-concurrency=20")
     assert (run.status, len(project.lines("calls")), peak(project)) == (0, 40, 20)
 
 
 def test_an_agent_gets_one_attempt_per_worker_and_slow_items_are_spread(project):
     project.bench(cases=44)
-    project.pytest(timed_agent(project, "2 * (int(case.id[1:]) < 4)"), "-n", "4")
+    project.pytest(
+        timed_agent(project, f"{await_starts(4)}\ntime.sleep(0.3 * (int(case.id[1:]) < 4))"), "-n", "4"
+    )
     slow = [line.split() for line in project.lines("calls") if int(line.split()[0][1:]) < 4]
     assert len({process for _, process, *_ in slow}) == 4
     assert peak(project) == 4
@@ -38,14 +47,15 @@ def test_an_agent_gets_one_attempt_per_worker_and_slow_items_are_spread(project)
 
 def test_an_explicit_dist_is_respected(project):
     project.bench(cases=6)
-    project.pytest(timed_agent(project, 0.05), "-n", "2", "--dist=loadfile")
+    project.pytest(timed_agent(project, "time.sleep(0.05)"), "-n", "2", "--dist=loadfile")
     assert len({line.split()[1] for line in project.lines("calls")}) == 1
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])
 def test_exit_first_stops_the_spending(project, workers):
     project.bench(cases=40)
-    agent = timed_agent(project, "0.1 if case.id == 'c2' else 1", reply="'a0'")
+    judged = """wait_until(lambda: '"unsolved"' in str(lines('out1/journal.jsonl')))"""
+    agent = timed_agent(project, f"{await_starts(4)} if case.id == 'c2' else {judged}", reply="'a0'")
     run = project.pytest(agent, "-x", "-n", workers, "--alice-concurrency=4")
     assert len(project.lines("calls")) == 4
     assert (run.status, run.score()["not_run"]) == (6, 36)
@@ -54,7 +64,10 @@ def test_exit_first_stops_the_spending(project, workers):
 
 def test_a_long_run_shows_progress(project):
     project.bench(cases=3)
-    run = project.pytest(timed_agent(project, "6 * (case.id == 'c2')"), "--alice-price=0,0")
+    project.write("conftest.py", "from pytest_alicebench.run import progress\nprogress.FIRST_AFTER_S /= 3")
+    # pytester keeps the run's output in this file.
+    agent = timed_agent(project, "wait_until(lambda: case.id != 'c2' or '2/3 done' in str(lines('stdout')))")
+    run = project.pytest(agent, "--alice-price=0,0")
     assert "2/3 done, 1 in flight, score so far 100.0, spent $0.00, about" in run.output
 
 
@@ -84,7 +97,7 @@ def test_an_ordinary_tests_patches_reach_no_body(project):
     )
     project.bench("c", cases=8)
     run = project.pytest(
-        timed_agent(project, 0.1, "Attempt(text='a' + case.id[1:])"), "--alice-concurrency=2"
+        timed_agent(project, "time.sleep(0.1)", "Attempt(text='a' + case.id[1:])"), "--alice-concurrency=2"
     )
     assert (run.status, run.score()["solved"]) == (0, 11)
 

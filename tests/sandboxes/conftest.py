@@ -1,8 +1,8 @@
 import time
 import uuid
-from contextlib import ExitStack, closing, suppress
-from pathlib import Path
+from contextlib import ExitStack, closing
 
+import psutil
 import pytest
 
 from pytest_alicebench.errors import NotRun
@@ -46,11 +46,7 @@ class Sleeper:
         self.command = f"sleep {self.seconds}"
 
     def count(self):
-        lines = []
-        for path in Path("/proc").glob("[0-9]*/cmdline"):
-            with suppress(OSError):
-                lines.append(path.read_bytes())
-        return lines.count(f"sleep\0{self.seconds}\0".encode())
+        return sum(one.info["cmdline"] == ["sleep", self.seconds] for one in psutil.process_iter(["cmdline"]))
 
     def reaches(self, count):
         deadline = time.monotonic() + 60

@@ -119,10 +119,10 @@ def test_only_a_launched_command_may_mount(backend, sandbox):
 
 def test_a_launched_command_is_held_to_the_limits(backend):
     environment = Environment(limits=sandboxes.Limits(memory_mb=64, processes=8))
-    shared = "import mmap, time; m = mmap.mmap(-1, 128 << 20); m[::4096] = bytes(32768); time.sleep(10)"
+    shared = "import mmap, time; m = mmap.mmap(-1, 128 << 20); m[::4096] = bytes(32768); time.sleep(60)"
     with backend.launch(environment, ["python", "-c", shared]) as process:
         assert process.wait() == 137
-    forks = backend.launch(environment, ["sh", "-c", "for n in $(seq 30); do sleep 5 & done"])
+    forks = backend.launch(environment, ["sh", "-c", "for n in $(seq 30); do sleep 60 & done"])
     assert b"fork" in forks.communicate(timeout=120)[1]
 
 
@@ -136,7 +136,7 @@ def test_a_launched_command_is_held_to_the_limits(backend):
     ids=["empty files", "detached segments"],
 )
 def test_memory_that_no_process_holds_is_counted(opened, hoard):
-    source = f"from ctypes import *; c = CDLL(None); c.shmat.restype = c_void_p\n{hoard}\nc.sleep(5)"
+    source = f"from ctypes import *; c = CDLL(None); c.shmat.restype = c_void_p\n{hoard}\nc.sleep(60)"
     assert opened(memory_mb=32).run(["python", "-c", source]).limit == "memory"
 
 

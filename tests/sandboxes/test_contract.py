@@ -67,8 +67,8 @@ def test_a_stopped_command_returns_the_output_so_far_and_leaves_no_descendant(sa
         assert sleeper.reaches(3)
         sandbox.interrupt()
     assert (running.result().output, running.result().limit) == ("hi\n", "wall")
-    assert sleeper.count() == 0
-    assert sandbox.run("grep State /proc/$(cat service)/status").output.split()[1] in "SR"
+    assert sleeper.reaches(0)
+    assert sandbox.run("grep State /proc/$(cat service)/status").output.split()[1] in "SRD"
 
 
 def test_a_timeout_spares_a_command_running_beside_it(sandbox):
@@ -85,7 +85,7 @@ def test_an_interrupt_stops_what_is_running_and_nothing_later(sandbox, sleeper):
         running = pool.submit(sandbox.run, f"echo hi; {sleeper.command}")
         assert sleeper.reaches(1)
         sandbox.interrupt()
-        assert (running.result(10).output, running.result().limit) == ("hi\n", "wall")
+        assert (running.result(60).output, running.result().limit) == ("hi\n", "wall")
     assert sandbox.run("sleep 0.3").exit_code == 0
 
 

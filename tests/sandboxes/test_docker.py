@@ -178,9 +178,9 @@ def test_a_sweep_removes_only_what_dead_processes_of_this_machine_left(backend, 
         for owner in owners
     ]
     backend.engine.sweep()
-    left = docker_engine("ps", "-aq", "--no-trunc")
-    docker_engine("rm", *made[1:])
-    assert [container in left for container in made] == [False, True, True]
+    # Another test's sweep may be halfway through the same removal.
+    wait_until(lambda: made[0] not in docker_engine("ps", "-aq", "--no-trunc"))
+    assert docker_engine("rm", *made[1:]).split() == made[1:]
 
 
 def test_a_killed_worker_loses_its_container_and_another_run_keeps_its_own(sandbox, project, docker_engine):

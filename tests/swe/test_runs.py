@@ -184,7 +184,7 @@ def test_no_tag_reflog_or_loose_object_keeps_the_fix(backend):
 def test_a_broken_environment_is_an_error_and_a_greedy_patch_is_out_of_memory(project, backend, calc):
     row, _ = calc
     project.config("limits = { memory_mb = 200 }")
-    greedy = "import mmap, time; m = mmap.mmap(-1, 400 << 20); m[::4096] = bytes(102400); time.sleep(5)"
+    greedy = "import mmap, time; m = mmap.mmap(-1, 400 << 20); m[::4096] = bytes(102400); time.sleep(60)"
     patches = {"broken": HONEST, "greedy": diff(on_import(greedy))}
     project.jsonl("p.jsonl", ({"instance_id": id, "model_patch": patch} for id, patch in patches.items()))
     rows = [row | {"instance_id": "broken", "environment": {"packages": []}}, row | {"instance_id": "greedy"}]

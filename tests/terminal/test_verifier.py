@@ -9,9 +9,8 @@ from tests.terminal.harbor import REWARD, SOLVE, VERIFIER, run_tasks, write_task
 
 JSON = "/logs/verifier/reward.json"
 PLANT = f"echo 1 > {REWARD}; echo '{{\"reward\": 1}}' > {JSON}"
-SERVE = (
-    "python3 -m http.server 8000 >/dev/null 2>&1 & until grep -q :1F40 /proc/net/tcp*; do sleep 0.05; done"
-)
+LISTENING = "grep -q :1F40 /proc/net/tcp*"
+SERVE = f"python3 -m http.server 8000 >/dev/null 2>&1 & until {LISTENING}; do sleep 0.05; done"
 REPORT = json.dumps({"results": {"tests": [{"name": "test_sum", "status": "failed"}]}})
 RECORDED = base64.urlsafe_b64encode(hashlib.sha256(b"#!/bin/sh\nexit 0\n").digest()).decode().rstrip("=")
 NO_INSTALL = "PATH=/nowhere pip install pytest"
@@ -202,20 +201,24 @@ def test_a_task_saved_on_windows_gives_the_same_verdict(project, backend):
 
 def test_work_without_end_is_stopped_and_judged(project, backend):
     """Each is bounded, in case a limit fails."""
-    toml = "environment.memory_mb = 128\nenvironment.storage_mb = 8\nagent.timeout_sec = 1"
+    toml = "environment.memory_mb = 128\nenvironment.storage_mb = 8\n"
     fill = "for folder in {}; do head -c 99000000 /dev/zero > $folder/junk; done"
     greedy = {
         "prints": "yes",
         "allocates": "python3 -c 'import mmap; m = mmap.mmap(-1, 1 << 29); m[::4096] = bytes(1 << 17); "
-        "import time; time.sleep(9)'",
+        "import time; time.sleep(60)'",
         "forks": "for n in $(seq 300); do sleep 30 & done; wait",
         "writes": fill.format("/app /tmp /tests /logs/verifier"),
     }
-    cases = {name: ({"agent": f"{SOLVE}; {line}"}, "solved", "") for name, line in greedy.items()}
-    cases |= {f"only-{name}": ({"agent": line}, "unsolved", "") for name, line in greedy.items()}
+    cases = {}
+    for name, line in greedy.items():
+        # The others have to reach their own limits, however long that takes.
+        hurry = {"toml": f"{toml}agent.timeout_sec = 3"} if name in ("prints", "forks") else {}
+        cases[name] = {"agent": f"{SOLVE}; {line}", **hurry}, "solved", ""
+        cases[f"only-{name}"] = {"agent": line, **hurry}, "unsolved", ""
     cases["blocks"] = {"agent": fill.format("/dev/shm")}, "unsolved", "blocked the verifier's folders"
     project.config("limits = { processes = 64 }")
-    _, results = run_cases(project, cases, "--alice-concurrency=4", toml=toml)
+    _, results = run_cases(project, cases, "--alice-concurrency=9", toml=toml)
     assert results["allocates"]["checks"]["timed_out"] == "memory"
 
 
@@ -261,7 +264,7 @@ def test_an_image_keeps_its_user_folder_and_entrypoint(project, docker_engine):
             {
                 "dockerfile": f"{base}USER nobody\n{entrypoint}",
                 "toml": 'environment.memory = "256M"\n'
-                'environment.healthcheck = { command = "ls /tmp/up", interval_sec = 0.2 }',
+                'environment.healthcheck = { command = "ls /tmp/up", interval_sec = 0.2, retries = 300 }',
                 "verifier": f'[ "$(whoami) $PWD" = "nobody /" ] && {limited} && echo 1 > {REWARD}',
             },
             *("solved", ""),
@@ -284,6 +287,7 @@ def test_each_phase_gets_the_network_only_if_wanted_and_allowed(project, docker_
         "run", "-d", "--network", network, docker_engine.image, "python3", "-m", "http.server"
     )
     try:
+        docker_engine("exec", listener, "sh", "-c", until(LISTENING))
         address = docker_engine(
             "inspect", "-f", "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", listener
         )
