@@ -20,7 +20,7 @@ Names = Annotated[
 Percent = Annotated[float, Field(ge=0, le=100)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Limit = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Flag = Literal["resume", "plan", "approve", "allow_mismatch", "update", "no_gate"]
+Flag = Literal["resume", "plan", "approve", "allow_mismatch", "update", "no_gate", "typed_solver"]
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 

@@ -73,6 +73,8 @@ def overrides(config: pytest.Config) -> dict[str, Any]:
     # Only a budget typed for this run approves it. One in the config just caps it.
     if "budget" in given:
         flags.add("approve")
+    if "solver" in given:
+        flags.add("typed_solver")
     return given | {"flags": flags - {"cache"}}
 
 

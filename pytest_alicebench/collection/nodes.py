@@ -26,9 +26,12 @@ def foreign_fixtures(node: Any) -> dict[str, pytest.FixtureDef[Any]]:
     return {name: found for name, found in chosen.items() if found.func.__module__ != fixtures.__name__}
 
 
-def replaces_solver(node: Any) -> bool:
-    override = foreign_fixtures(node).get("solver")
-    return override is not None and "solver" not in override.argnames
+def stand_in(node: Any) -> str | None:
+    """What answers in place of the chosen solver, if anything does: one of `STAND_INS`."""
+    if not (definitions := node._fixtureinfo.name2fixturedefs.get("solver")):
+        return None if "request" in argument_names(node) else "body"
+    overrides = (found for found in definitions if found.func.__module__ != fixtures.__name__)
+    return "fixture" if any("solver" not in override.argnames for override in overrides) else None
 
 
 def argument_names(node: Any) -> Sequence[str]:

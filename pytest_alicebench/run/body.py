@@ -19,6 +19,7 @@ from pytest_alicebench.records import Attempt, Case, Outcome, Result, Trace, pla
 from pytest_alicebench.run.assertions import AssertionWatch
 from pytest_alicebench.run.coordinator import Claim
 from pytest_alicebench.run.trial import Services, Trial
+from pytest_alicebench.solvers import STAND_INS
 from pytest_alicebench.solvers.python import as_attempt, call
 
 REASON_LENGTH = 400
@@ -35,9 +36,21 @@ class OverridingSolver:
 
     def solve(self, case: Case, *args: Any, **options: Any) -> Attempt:
         trial = current()
-        if hasattr(self.theirs, "solve"):
-            return trial.solve(case, lambda: as_attempt(self.theirs.solve(case, *args, **options)))
-        return trial.solve(case, lambda: call(partial(self.theirs, case), trial))
+
+        def ask() -> Attempt:
+            before = trial.delegated
+            if hasattr(self.theirs, "solve"):
+                attempt = as_attempt(self.theirs.solve(case, *args, **options))
+            else:
+                attempt = call(partial(self.theirs, case), trial)
+            if trial.delegated == before and trial.solver.identity.kind not in STAND_INS:
+                raise Fault(
+                    f"the `solver` fixture answered without asking {trial.key.solver}, which it wraps; "
+                    "call it, or drop the fixture's `solver` argument"
+                )
+            return attempt
+
+        return trial.solve(case, ask)
 
 
 def run_body(
@@ -45,8 +58,8 @@ def run_body(
 ) -> tuple[Trace, BaseException | None]:
     started = time.perf_counter()
     # A body may call an agent of its own, but no gate passes on a solver that was never asked.
-    armed = "solver" not in fixtures and not services.settings.gated
-    watch = AssertionWatch(inspect.unwrap(body).__code__, armed=armed)
+    own_agent = item.solver.identity.kind in STAND_INS and not services.settings.gated
+    watch = AssertionWatch(inspect.unwrap(body).__code__, armed=own_agent and "solver" not in fixtures)
     trial = Trial(item, claim, services, watch)
     if not isinstance(fixtures.get("solver"), SolverFixture | None):
         fixtures = fixtures | {"solver": OverridingSolver(fixtures["solver"])}
@@ -72,6 +85,9 @@ def run_body(
         error = raised
     finally:
         CURRENT.reset(token)
+    judged = error is None or (trial.verdicts and isinstance(error, AssertionError))
+    if judged and not (trial.attempts or own_agent):
+        error = Fault("the body never asked the solver; judge what solver.solve(case) returns")
     error = next(iter(trial.faults.values()), error)
     return trace_of(trial, error, time.perf_counter() - started), error
 

@@ -13,7 +13,7 @@ from pytest_alicebench import config as configuration
 from pytest_alicebench import options, sandboxes
 from pytest_alicebench.collection.benchmark import Benchmark
 from pytest_alicebench.collection.items import PLACEHOLDER, Item, Loaded, cross
-from pytest_alicebench.collection.nodes import item_of, replaces_solver
+from pytest_alicebench.collection.nodes import item_of, stand_in
 from pytest_alicebench.collection.selection import Selection
 from pytest_alicebench.data import datasets
 from pytest_alicebench.errors import BadInput, NotRun
@@ -23,7 +23,7 @@ from pytest_alicebench.run import link, shards
 from pytest_alicebench.run.ahead import RunAhead
 from pytest_alicebench.run.proposal import propose
 from pytest_alicebench.run.worker import Worker
-from pytest_alicebench.solvers import Options, Solver
+from pytest_alicebench.solvers import FREE, Options, Solver
 from pytest_alicebench.solvers.choice import choose
 from pytest_alicebench.tasks import Task
 from pytest_alicebench.tasks.required import RequiredTask
@@ -77,7 +77,7 @@ class Collector:
         markers = bench.markers | {mark.name for mark in definition.iter_markers()}
         marks = {tiers: [getattr(pytest.mark, name) for name in (*bench.markers, *tiers)] for tiers in NESTED}
         wanted = {tiers for tiers in NESTED if self.selection.may_select(bench, markers, tiers)}
-        if replaces_solver(definition):
+        if kind := stand_in(definition):
             bench = bench.but(needs=tuple(need for need in bench.needs if need != "agent"))
         loaded = Loaded(bench, Dataset(source=bench.source), self.selection.tier(markers))
         if wanted:
@@ -92,10 +92,9 @@ class Collector:
 
             solvers = list(experiment.arms(solvers, self.settings))
         loaded.own_solver = any(solver.identity.kind in ("wrong", "stored") for solver in solvers)
-        if replaces_solver(definition) and not loaded.own_solver:
-            solvers = [
-                Solver(Options(kind="fixture", fallback_price=self.settings.price).identity("fixture"))
-            ]
+        if kind and not loaded.own_solver:
+            price = self.settings.price if kind == "fixture" else FREE  # A body's own calls pass us by.
+            solvers = [Solver(Options(kind=kind, price=price).identity(kind))]
         items: list[tuple[Item, str]] = []
         for once, alike in groupby(tasks, runs_once):
             settings = self.settings.but(seeds=1) if once else self.settings
@@ -168,9 +167,6 @@ class Collector:
                 tier += " (implied: add `small` or `full` to -m for more)"
             solvers = dict.fromkeys(item.solver.identity.label for _, item in planned)
             yield f"alicebench: {len(planned)} items, {tier}, solver {', '.join(solvers)}"
-            replaced = dict.fromkeys(item.key.bench for _, item in planned if item.key.solver == "fixture")
-            if replaced and self.settings.solver:
-                yield f"alicebench: {', '.join(replaced)} uses a conftest's `solver`, not the one chosen"
         reasons: dict[str, dict[str, None]] = {}
         for loaded in dropped:
             if loaded.left_out:

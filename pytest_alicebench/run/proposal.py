@@ -17,7 +17,8 @@ from pytest_alicebench.plan import Plan, Proposal
 from pytest_alicebench.records import digest, grouped, plain, total
 from pytest_alicebench.run.ahead import RunAhead
 from pytest_alicebench.run.trial import Services
-from pytest_alicebench.solvers import Identity
+from pytest_alicebench.solvers import STAND_INS, Identity
+from pytest_alicebench.text import some
 
 # These say how a run is carried out, not what it measures.
 INCIDENTAL = {"root", "out", "flags", "data", "cache", "shard", "concurrency"}
@@ -81,6 +82,10 @@ def plan_of(items: Sequence[Item], services: Services) -> Plan:
 def notes(items: Sequence[Item], plan: Plan, settings: Settings) -> Iterator[str]:
     for own in grouped(items, lambda item: item.key.solver).values():
         yield from own[0].solver.notes({item.key for item in own})
+    if settings.solver:
+        yield from (
+            f"{cause}, so {', '.join(settings.solver)} did not attempt it." for cause in stand_ins(plan)
+        )
     for name, loaded in {item.key.bench: item.loaded for item in items}.items():
         bench, data = loaded.bench, loaded.data
         if data.pinned is False:
@@ -93,9 +98,21 @@ def notes(items: Sequence[Item], plan: Plan, settings: Settings) -> Iterator[str
         yield f"Non-standard run: the config changes the limits {', '.join(plan.limits)}."
 
 
+def stand_ins(plan: Plan) -> list[str]:
+    kinds = {key.bench: plan.solvers[key.solver].kind for key in plan.items}
+    return [f"{bench} {STAND_INS[kind]}" for bench, kind in kinds.items() if kind in STAND_INS]
+
+
 def check_solvers(plan: Plan, settings: Settings) -> None:
-    """The default solver knows every answer, so losing the setting would otherwise pass everything."""
+    """No run may pass for one of a solver that was never asked."""
     updating = "update" in settings.flags
+    insisted = "typed_solver" in settings.flags or (settings.solver and settings.has_gate)
+    if insisted and all(solver.kind in STAND_INS for solver in plan.solvers.values()):
+        raise BadInput(
+            f"{', '.join(settings.solver)} would attempt nothing, since {some(stand_ins(plan))}; "
+            "use the plugin's `solver` fixture, or name no solver"
+        )
+    # The default solver knows every answer, so losing the setting would otherwise pass everything.
     if not settings.solver and any(solver.selfcheck for solver in plan.solvers.values()):
         watchful = [
             name

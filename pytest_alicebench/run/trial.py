@@ -64,6 +64,8 @@ class Trial:
         self.sandbox_override: Any = None
         self._workspace: Sandbox | None = None
         self._solving = False
+        # How often a conftest's `solver` has called the one that it wraps.
+        self.delegated = 0
 
     @property
     def backend(self) -> Backend:
@@ -139,6 +141,7 @@ class Trial:
         """The next attempt: a stored one if there is one, else the solver's, which is stored at once."""
         ask = using or (lambda: self.solver.solve(case, self))
         if self._solving:  # A conftest's `solver` is calling the one that it wraps.
+            self.delegated += 1
             return ask()
         self.prompts.append(case.prompt)
         if len(self.attempts) < len(self.stored):

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 FREE = (0.0, 0.0)
 FRAMING_TOKENS = 256
+# What a benchmark's results are reported under when it does not use the chosen solver, and why.
+STAND_INS = {"fixture": "uses a `solver` fixture of its own", "body": "does not take the `solver` fixture"}
 
 
 class Options(Record):

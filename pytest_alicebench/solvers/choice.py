@@ -28,10 +28,14 @@ def table_of(spec: str, settings: Settings) -> tuple[dict[str, Any], str]:
         table = {"kind": kind, "target": target}
     if "kind" not in table:
         raise BadInput(f'{where} has no kind; add one, such as kind = "http"')
-    own_profile = ["profile"] * str(table.get("profile")).endswith((".yaml", ".yml"))
-    for key in "instructions_file", "data", "build", "seed", "keep_data", *own_profile:
-        if isinstance(path := table.get(key), str):
-            table[key] = settings.root / Path(path).expanduser()
+    in_config = spec in settings.solvers or "typed_solver" not in settings.flags
+    paths = ["instructions_file", "data", "build", "seed", "keep_data"]
+    paths += ["profile"] * str(table.get("profile")).endswith((".yaml", ".yml"))
+    paths += ["target"] * (table["kind"] == "replay" and in_config)
+    paths += ["program"] * ("/" in str(table.get("program")))
+    for key in paths:
+        if isinstance(path := table.get(key), str) and path:
+            table[key] = str(settings.root / Path(path).expanduser())
     return {"fallback_price": settings.price} | table, where
 
 

@@ -262,4 +262,4 @@ def test_no_gate_passes_on_a_solver_that_was_never_asked(project):
     )
     project.jsonl("own.jsonl", [{"id": "a", "prompt": "q", "answer": "a"}])
     assert project.pytest().status == 0
-    assert project.pytest("--alice-solver=null", "--alice-min-score=50").status == 6
+    assert project.pytest("--alice-min-score=50").status == 6

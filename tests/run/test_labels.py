@@ -1,0 +1,67 @@
+"""A result bears a solver's name only if that solver was asked."""
+
+from tests.project import EXACT
+
+REPLACING = """import pytest, types
+@pytest.fixture
+def solver(): return types.SimpleNamespace(solve=lambda case: 'a' + case.id[1])
+"""
+WRAPPING = """import pytest
+@pytest.fixture
+def solver(solver): return lambda case, sandbox: 'a0' if case.id == 'c0' else solver.solve(case)
+"""
+
+
+def labels(run):
+    return {result["bench"]: result["solver"] for result in run.results}
+
+
+def test_a_named_solver_that_would_attempt_nothing_is_refused(project):
+    project.write("conftest.py", REPLACING)
+    project.bench()
+    typed = project.pytest("--alice-solver=null")
+    assert typed.status == 4
+    assert "null would attempt nothing, since quiz uses a `solver` fixture of its own" in typed.output
+    project.config('solver = "null"')
+    assert project.pytest("--alice-min-score=50").status == 4
+
+
+def test_benchmarks_that_pass_the_solver_by_are_reported_apart(project):
+    project.bench()
+    marker = "import pytest\n@pytest.mark.bench('../quiz.jsonl', axis='code')\n"
+    project.write("own/conftest.py", REPLACING)
+    project.write("own/test_replaced.py", f"{marker}def test_replaced(case, solver, judge): {EXACT}")
+    project.write("own/test_wrapped.py", f"{WRAPPING}{marker}def test_wrapped(case, solver, judge): {EXACT}")
+    project.write("own/test_direct.py", f"{marker}def test_direct(case): assert case.id")
+    run = project.pytest("--alice-solver=null")
+    assert labels(run) == {"quiz": "null", "replaced": "fixture", "wrapped": "fixture", "direct": "body"}
+    assert [run.score(solver=name)["score"] for name in ("null", "fixture", "body")] == [0, 100, 100]
+    assert "so null did not attempt it" in (run.folder / "summary.md").read_text()
+
+
+def test_an_answer_that_the_solver_did_not_give_earns_it_nothing(project):
+    project.write("conftest.py", WRAPPING)
+    body = f"""
+from pytest_alicebench import Attempt
+if case.id in ("c0", "c1"):
+    {EXACT}
+else:
+    assert judge.exact(case, Attempt(text="a2"))
+"""
+    project.bench(cases=4, body=body)
+    run = project.pytest()
+    assert run.outcomes == {"c0": "error", "c1": "solved", "c2": "error", "c3": "error"}
+    assert "without asking reference" in run.results[0]["reason"]
+    assert "never asked the solver" in run.results[2]["reason"]
+
+
+def test_a_replay_path_is_relative_to_where_it_was_written(project, monkeypatch):
+    project.bench(cases=1)
+    project.jsonl("replies.jsonl", [{"case": "c0", "reply": "a0"}])
+    monkeypatch.chdir(project.jsonl("sub/replies.jsonl", [{"case": "c0", "reply": "no"}]).parent)
+    table = '[tool.alicebench.solvers.kept]\nkind = "replay"\ntarget = "replies.jsonl"'
+    project.config(f'solver = "replay:replies.jsonl"\n{table}')
+    here = ["..", "-c", "../pyproject.toml"]
+    assert project.pytest(*here).outcomes == {"c0": "solved"}
+    typed = project.pytest(*here, "--alice-solver=kept", "--alice-solver=replay:replies.jsonl")
+    assert [result["outcome"] for result in typed.results] == ["solved", "unsolved"]
