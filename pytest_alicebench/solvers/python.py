@@ -21,11 +21,11 @@ class Options(solvers.Options):
     time_limit_s: Seconds | None = None
 
 
-def as_attempt(reply: Any) -> Attempt:
+def as_attempt(reply: Any, *, timed: bool = False) -> Attempt:
     if inspect.iscoroutine(reply):
-        import asyncio
+        from pytest_alicebench.solvers.awaiting import awaited, awaited_alone
 
-        reply = asyncio.run(reply)
+        reply = awaited_alone(reply) if timed else awaited(reply)
     if isinstance(reply, Attempt):
         # `model_copy` skips validation, and the journal needs clean text.
         return Attempt.model_validate(dict(reply))
@@ -43,7 +43,7 @@ def call(function: Callable[[Any], Any], trial: "Trial", seconds: float | None =
     deadline = time.monotonic() + (seconds or trial.task.time_limit_s or TIME_LIMIT_S)
     attempt = held(
         sandbox,
-        lambda leashed: as_attempt(function(leashed if workspace else sandbox)),
+        lambda leashed: as_attempt(function(leashed if workspace else sandbox), timed=True),
         lambda: time.monotonic() > deadline,
     )
     return attempt or Attempt(timed_out="time_limit_s")
