@@ -81,16 +81,15 @@ class Purse:
         untried = charge.payer not in self.surprises and (budget is not None or not charge.firm)
         if untried and any(other.payer == charge.payer and other.counted for other, _ in self.open.values()):
             return "its first call is still out", None
+        # One figure, so that the items that it stops share a reason.
+        spent = f"is spent, or cannot cover a call that may cost about ${float(f'{charge.counted:.1g}'):g}"
         if budget is not None and self.committed + charge.counted > budget + SLACK:
-            return f"the budget of ${budget:g} is spent; raise --alice-budget, and add --alice-resume", None
+            return f"the budget of ${budget:g} {spent}; raise --alice-budget, and add --alice-resume", None
         if charge.ceiling is None:
             return None, None
-        row = self.ledger.charge(charge.ceiling, daily)
-        return (
-            None
-            if row
-            else f"the daily limit of ${daily:g} is spent; raise daily_limit_usd, or resume tomorrow"
-        ), row
+        if row := self.ledger.charge(charge.ceiling, daily):
+            return None, row
+        return f"the daily limit of ${daily:g} {spent}; raise daily_limit_usd, or resume tomorrow", None
 
     def settle(self, ticket: int, cost: float | None, lost: bool) -> Charge | None:
         """Close a reservation. A lost call, whose usage never arrived, stays charged at its ceiling."""
