@@ -21,6 +21,9 @@ from pytest_alicebench.records import Record
 from pytest_alicebench.registry import find
 from pytest_alicebench.tasks import Task
 
+# As markers, these would change which items run, or how.
+TAKEN = {*TIERS, "skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings"}
+
 
 def reader(format: str) -> ModuleType:
     return import_module(find("tasks", format, "read").__module__)
@@ -71,7 +74,8 @@ class Benchmark(Record):
 
     @property
     def markers(self) -> set[str]:
-        return {self.name, self.axis, self.group or self.axis}
+        own = {name for name in (self.name, self.group) if name and not name.startswith("_")}
+        return own - TAKEN | {self.axis}
 
     @property
     def tiered(self) -> bool:

@@ -31,7 +31,7 @@ class Selection:
         return bool(nodes) and all("[" in node for node in nodes)
 
     def names(self, bench: Benchmark) -> bool:
-        return bench.name in self.words or bool(self.nodes(bench))
+        return bench.name in self.words & bench.markers or bool(self.nodes(bench))
 
     def matches(self, markers: Collection[str]) -> bool:
         return self.expression.evaluate(lambda name, /, **_: name in markers)

@@ -65,3 +65,10 @@ def test_a_replay_path_is_relative_to_where_it_was_written(project, monkeypatch)
     assert project.pytest(*here).outcomes == {"c0": "solved"}
     typed = project.pytest(*here, "--alice-solver=kept", "--alice-solver=replay:replies.jsonl")
     assert [result["outcome"] for result in typed.results] == ["solved", "unsolved"]
+
+
+def test_a_benchmarks_name_does_not_act_as_another_marker(project):
+    for name in ("tiny", "skip", "_draft"):
+        project.bench(name, options='axis="agentic", tiny=1')
+    run = project.pytest("-m", "tiny")
+    assert (run.status, len(run.results)) == (0, 3)
