@@ -21,7 +21,7 @@ from pytest_alicebench.run.coordinator import Claim, Coordinator
 from pytest_alicebench.run.trial import Services
 from pytest_alicebench.secrets import Secrets
 
-# Every finished item wakes all the threads that wait for one.
+# Threads that wait for an item. A spare one saves starting a thread for each.
 MOST_WAITING = 2
 
 
@@ -86,7 +86,9 @@ class RunAhead:
         if key not in self.inline:
             self.offer_ready_benches(key.bench)
         elif claim := self.coordinator.claim(self.name, key):
-            return self.run(claim, values)
+            trace, error = self.run(claim, values)
+            self.coordinator.finish(trace)
+            return error
         return None
 
     def offer_ready_benches(self, reached: str) -> None:
@@ -121,20 +123,20 @@ class RunAhead:
                     break
                 if not self.waiting:
                     self.spawn()
-                self.run(claim, self.ready[claim.key.bench] | {"case": self.nodes[claim.key][1].case})
+                while claim:
+                    values = self.ready[claim.key.bench] | {"case": self.nodes[claim.key][1].case}
+                    claim = self.coordinator.exchange(self.name, self.run(claim, values)[0])
         self.threads.discard(me)
 
-    def run(self, claim: Claim, values: Mapping[str, Any]) -> BaseException | None:
+    def run(self, claim: Claim, values: Mapping[str, Any]) -> tuple[Trace, BaseException | None]:
         node, item = self.nodes[claim.key]
         try:
             values = {**values, "solver": OURS["solver"]} if item.loaded.own_solver else values
             arguments = {name: values[name] for name in argument_names(node)}
-            trace, error = run_body(item, claim, self.services, node.obj, arguments)
+            return run_body(item, claim, self.services, node.obj, arguments)
         except Exception as failure:
             reason = self.services.secrets.mask(f"the harness failed: {failure!r}")
-            trace, error = Trace(result=Result.of(claim.key, "error", reason)), failure
-        self.coordinator.finish(trace)
-        return error
+            return Trace(result=Result.of(claim.key, "error", reason)), failure
 
     def drain(self, grace: float = math.inf) -> None:
         """Take no more items, and let the running ones finish."""

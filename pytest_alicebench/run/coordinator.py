@@ -5,7 +5,6 @@ It lives on the controller. Workers call it through `link`, from many threads at
 
 import base64
 import secrets
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -18,10 +17,14 @@ from pytest_alicebench.errors import BadInput, Fault, NotRun
 from pytest_alicebench.money.purse import Charge, Purse
 from pytest_alicebench.plan import Gates, Plan, Proposal
 from pytest_alicebench.records import Attempt, Data, Key, Record, Result, Trace
+from pytest_alicebench.run.monitor import Monitor
 from pytest_alicebench.run.schedule import Schedule
 
 if TYPE_CHECKING:
     from pytest_alicebench.run.folder import RunFolder
+
+# pytest reports in bursts this far apart, since switching to it after each quick item slows both.
+REPORTING_LAG_S = 0.1
 
 
 class Claim(Record):
@@ -56,7 +59,7 @@ class Coordinator:
         self.activity = ""
         # Keeps the charges of a resumed run apart from the earlier ones.
         self.sitting = secrets.token_hex(4)
-        self.changed = threading.Condition()
+        self.changed = Monitor()
         self.proposal: Proposal | None = None
         self.stopped: str | None = None
         self.benches_ready: dict[str, frozenset[str]] = {}
@@ -104,25 +107,34 @@ class Coordinator:
     def take(self, worker: str) -> Claim | None:
         """Wait for an item to run ahead. None means that no more will come."""
         with self.changed:
-            while (benches := self.benches_ready.get(worker)) and not self.stopped:
-                if key := self.schedule.next_for(worker, benches, self.folder.results):
-                    return self._start(key, worker)
-                self.changed.wait()
-        return None
+            self.changed.wait_for(lambda: not self._on_offer(worker) or self._next_for(worker))
+            return self._start(self._next_for(worker), worker)
+
+    def exchange(self, worker: str, trace: Trace) -> Claim | None:
+        """Finish an item and take the next, if there is one now. Nobody is woken for it."""
+        with self.changed:
+            try:
+                self._record(trace)
+                return self._start(self._next_for(worker), worker)
+            finally:
+                self.changed.notify_all()
 
     def claim(self, worker: str, key: Key) -> Claim | None:
         """Wait for room to run this very item. A second claim gets None, once the first has ended."""
+
+        def may_start() -> bool:
+            return key not in self.schedule.running and self.schedule.has_room(key, worker)
+
         with self.changed:
-            while not self._ended(key):
-                if key not in self.schedule.running and self.schedule.has_room(key, worker):
-                    return self._start(key, worker)
-                self.changed.wait()
-        return None
+            self.changed.wait_for(lambda: self._ended(key) or may_start())
+            return None if self._ended(key) else self._start(key, worker)
 
     def ending(self, key: Key) -> Ending:
         """Wait for the item's result, whoever runs it."""
         with self.changed:
-            self.changed.wait_for(lambda: self._ended(key))
+            if not self._ended(key):
+                self.changed.wait_for(lambda: self._ended(key))
+                self.changed.wait_for(lambda: not self.schedule.running, REPORTING_LAG_S)
         result = self.folder.results.get(key) or self.unfinished(key)
         if result.outcome != "error" or key not in self.folder.trace_places:
             return Ending(result=result)
@@ -162,15 +174,10 @@ class Coordinator:
             self.folder.add_sandbox(sandbox)
 
     def finish(self, trace: Trace) -> None:
-        """Record the item's result. The first one stands."""
-        key = trace.result.key
-        with self.changed, self._writing():
+        with self.changed:
             try:
-                if key not in self.folder.results:
-                    self.folder.add_trace(trace)
-                    self._count_failure(trace.result)
+                self._record(trace)
             finally:
-                self.schedule.end(key, trace.result.graded)
                 self.changed.notify_all()
 
     def stop(self, reason: str) -> None:
@@ -208,7 +215,26 @@ class Coordinator:
             self.stop(f"the run's folder cannot be written ({error})")
             raise Fault(self.stopped) from None
 
-    def _start(self, key: Key, worker: str) -> Claim:
+    def _record(self, trace: Trace) -> None:
+        """An item's first result stands."""
+        key = trace.result.key
+        try:
+            if key not in self.folder.results:
+                with self._writing():
+                    self.folder.add_trace(trace)
+                self._count_failure(trace.result)
+        finally:
+            self.schedule.end(key, trace.result.graded)
+
+    def _on_offer(self, worker: str) -> frozenset[str]:
+        return frozenset() if self.stopped else self.benches_ready.get(worker, frozenset())
+
+    def _next_for(self, worker: str) -> Key | None:
+        return self.schedule.next_for(worker, self._on_offer(worker), self.folder.results)
+
+    def _start(self, key: Key | None, worker: str) -> Claim | None:
+        if not key:
+            return None
         with self._writing():
             self.folder.journal.append("claim", key=key, worker=worker)
         self.schedule.start(key, worker)

@@ -16,8 +16,10 @@ from pydantic_core import to_json
 from pytest_alicebench import errors
 from pytest_alicebench.run.coordinator import Coordinator as Coordinator
 
-# These never wait for other calls, and their callers need no answer. They are carried out in order.
+# Their callers need no answer.
 ONE_WAY = {"announce", "attest", "finish", "offer", "settle", "slow_down", "stop", "store"}
+# These never wait for other calls, and are carried out in order.
+IN_ORDER = {*ONE_WAY, "exchange"}
 
 
 @cache
@@ -60,29 +62,25 @@ class Remote:
 def serve(coordinator: Callable[[], Coordinator], channel: Any, request: str) -> None:
     number, method, arguments = json.loads(request)
 
-    def carry_out() -> Any:
-        kinds = signature(method)[0]
-        values = [kind.validate_python(value) for kind, value in zip(kinds, arguments, strict=False)]
-        return getattr(coordinator(), method)(*values)
-
-    def answer() -> None:
+    def carry_out() -> None:
         try:
-            reply = [number, None, carry_out()]
+            kinds = signature(method)[0]
+            values = [kind.validate_python(value) for kind, value in zip(kinds, arguments, strict=False)]
+            reply = [number, None, getattr(coordinator(), method)(*values)]
         except (errors.BadInput, errors.NotRun) as error:
             reply = [number, type(error).__name__, str(error)]
         except Exception as error:
             reply = [number, "Fault", f"the controller failed: {error!r}"]
-        with suppress(OSError):  # The worker has died, which the controller learns from xdist.
-            channel.send(to_json(reply).decode())
+        if reply[1] and method in IN_ORDER:  # Something went unrecorded, and others may be waiting for it.
+            coordinator().stop(str(reply[2]))
+        if method not in ONE_WAY:
+            with suppress(OSError):  # The worker has died, which the controller learns from xdist.
+                channel.send(to_json(reply).decode())
 
-    if method not in ONE_WAY:
-        # It may wait for this worker's later calls, so it cannot keep the thread that receives them.
-        threading.Thread(target=answer, daemon=True).start()
-        return
-    try:
+    if method in IN_ORDER:
         carry_out()
-    except Exception as error:
-        coordinator().stop(f"the controller failed: {error!r}")
+    else:  # It may wait for this worker's later calls, so it cannot keep the thread that receives them.
+        threading.Thread(target=carry_out, daemon=True).start()
 
 
 def connect(config: pytest.Config) -> Coordinator:
