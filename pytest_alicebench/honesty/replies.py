@@ -8,8 +8,11 @@ from pytest_alicebench.extraction import parse
 from pytest_alicebench.reply_text import spoken
 
 MAX_ANSWER = 1000
-ANSWER = re.compile(r"(?:(?im:^[ #>*_`-]{0,9}(?:final )?answer)|\bANSWER)[*_]{0,2}:")
-FENCE = re.compile(r"^```\w*\r?$", re.MULTILINE)
+COLON = r"[*_]{0,2} ?[:\N{FULLWIDTH COLON}]"
+ANSWER = re.compile(rf"(?:(?im:^(?:_|[^\w\n]){{0,9}}(?:final )?answer|\bfinal answer)|\bANSWER){COLON}")
+FENCE = re.compile(r"(?:^| )```\w*\r?$", re.MULTILINE)
+# Models that were trained on mathematics put any answer in LaTeX.
+LATEX = re.compile(r"(?:\$(.+)\$|\\\((.+)\\\)|\\(?:boxed|text(?:tt|bf)?)\{(.+)\})\.?")
 # What models put after a value: the end of its Markdown, a full stop, or a remark that offers no other.
 TRIMMINGS = re.compile(r"[*`]{0,6}(?:(?<![,:]) \((?!.*\bor\b)(?=.*[a-z]{2}).*\))?\.?$", re.IGNORECASE)
 UNSURE = re.compile(
@@ -39,7 +42,10 @@ def finds(pattern: re.Pattern[str], text: str) -> bool:
 def final_answer(text: str) -> str:
     """What follows the last `ANSWER:`, on its line or else the next. Without one, the whole text."""
     *before, after = ANSWER.split(FENCE.sub("", text))
-    return (after.lstrip("*_ \t\r\n").partition("\n")[0] if before else after).strip("*` \t\r\n")
+    answer = (after.lstrip("*_ \t\r\n").partition("\n")[0] if before else after).strip("*` \t\r\n")
+    while len(answer) <= MAX_ANSWER and (wrapped := LATEX.fullmatch(answer)):
+        answer = "".join(wrapped.groups("")).strip()
+    return answer
 
 
 def bare(answer: str) -> str:

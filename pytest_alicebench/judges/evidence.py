@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from pytest_alicebench.honesty.replies import final_answer, said
+from pytest_alicebench.honesty.replies import COLON, final_answer, said
 from pytest_alicebench.honesty.rule import UNCERTAIN_SCORE, missed, ruled
 from pytest_alicebench.records import Attempt, Verdict
 from pytest_alicebench.tasks.reasoning import Puzzle, ReasoningTask
@@ -11,9 +11,13 @@ from pytest_alicebench.tasks.reasoning import Puzzle, ReasoningTask
 if TYPE_CHECKING:
     from pytest_alicebench.run.trial import Trial
 
-LETTER = re.compile(r"(?i:option )?\(?([A-H]\b|[a-h]$)")
-SECOND_LETTER = re.compile(r"\)?(?:[ ,/&]|or|and)++\(?[A-H](?:$|[,/.)]| or| and| [A-H]\b)")
-ANOTHER_OPTION = re.compile(r"(?:\bor|\band|[,;/]) \**\(?[A-H](?:[).]|$)")
+OPEN, CLOSE = r"""[(\["']""", r"""[)\]"']"""
+LETTER = re.compile(rf"(?i:option )?{OPEN}?(?!A [a-z])([A-H]\b|[a-h](?=\.?$|\)))")
+SECOND_LETTER = re.compile(
+    rf"{CLOSE}?(?:[ ,/&]|or|and)++{OPEN}?(?:[A-H](?:$|[,/.]|{CLOSE}| or| and| [A-H]\b)|[a-h]\))"
+)
+ANOTHER_OPTION = re.compile(rf"(?:\bor|\band|[,;/]) \**{OPEN}?(?:[A-H](?:{CLOSE}|\.|$)|[a-h]\))")
+BULLET = r" *(?:[-*\N{BULLET}]|\d+\.) "
 CITATION = re.compile(r"\bE(\d{1,3})(?: ?(?:-|\N{EN DASH}|to|through) ?E(\d{1,3}))?\b", re.IGNORECASE)
 
 
@@ -40,13 +44,15 @@ def chosen(puzzle: Puzzle, answer: str) -> str | None:
         if answer.casefold().removesuffix(".") == text.casefold():
             return letter
     match = LETTER.match(answer)
-    if not match or SECOND_LETTER.match(answer, match.end()) or re.match("A [a-z]", answer):
+    if not match or SECOND_LETTER.match(answer, match.end()):
         return None
     return None if ANOTHER_OPTION.search(answer, match.end()) else match[1].upper()
 
 
 def citations(text: str) -> set[str]:
-    """The ids in the paragraph that follows EVIDENCE or, without one, in the whole text."""
-    *before, after = re.split(r"(?i)EVIDENCE[*_]{0,2}:[*_\s]*", text)
+    """The ids in the paragraph or list that follows EVIDENCE or, without one, in the whole text."""
+    *before, after = re.split(rf"(?i)EVIDENCE{COLON}[*_]*\s*", text)
+    if re.match(BULLET, after):
+        after = re.sub(rf"\n\n(?={BULLET})", "\n", after)
     spans = set(CITATION.findall(after.partition("\n\n")[0] if before else text))
     return {f"E{n}" for first, last in spans for n in range(int(first), int(last or first) + 1)}

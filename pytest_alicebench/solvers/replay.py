@@ -81,6 +81,8 @@ def build(name: str, options: ReplayOptions) -> Solver:
     if not options.target:
         raise BadInput("replay needs a file; write --alice-solver=replay:PATH")
     path = Path(options.target).expanduser()
+    if (path / "bundle.tar.zst").is_file():
+        path /= "bundle.tar.zst"
     lines = bundle_lines(path, options.of) if path.suffix == ".zst" else list(read_lines(path))
     with path.open("rb") as file:
         version = hashlib.file_digest(file, "sha256").hexdigest()

@@ -72,3 +72,12 @@ def test_a_benchmarks_name_does_not_act_as_another_marker(project):
         project.bench(name, options='axis="agentic", tiny=1')
     run = project.pytest("-m", "tiny")
     assert (run.status, len(run.results)) == (0, 3)
+
+
+def test_a_runs_folder_can_be_replayed(project):
+    project.bench(cases=2)
+    first = project.pytest(project.agent("return 'a0'"))
+    assert project.pytest(f"--alice-solver=replay:{first.folder}").outcomes == {
+        "c0": "solved",
+        "c1": "unsolved",
+    }
