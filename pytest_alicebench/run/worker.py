@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import pytest
+from _pytest import runner
 
 from pytest_alicebench.collection.nodes import OURS, item_of, our_fixtures, share_location
 from pytest_alicebench.errors import Fault
@@ -25,6 +26,18 @@ class Worker:
         self.ours = {bench: our_fixtures(node) for bench, node in ahead.first_nodes.items()}
         for node, item in ahead.nodes.values():
             share_location(node, ahead.first_nodes[item.key.bench])
+        self.steady_environment()
+
+    def steady_environment(self) -> None:
+        """pytest deletes PYTEST_CURRENT_TEST after each item, which breaks a thread that copies it."""
+        update, patch = runner._update_current_test_var, pytest.MonkeyPatch()
+
+        def unless_running_ahead(item: pytest.Item, when: Any) -> None:
+            if when or not self.ahead.ready:
+                update(item, when)
+
+        patch.setattr(runner, "_update_current_test_var", unless_running_ahead)
+        self.ahead.config.add_cleanup(patch.undo)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: Any) -> None:
