@@ -33,7 +33,7 @@ def test_only_steady_replies_are_recorded_and_only_into_the_project(project):
     assert "golden/clock.txt is missing" in run.output
 
     shutil.rmtree(folder / "golden")
-    run = project.pytest(PERSONALITY, agent, "-k", "steady", "--alice-update", "--alice-min-score=0")
+    run = project.pytest(PERSONALITY, agent, "-k", "[steady]", "--alice-update", "--alice-min-score=0")
     assert (run.status, run.outcomes) == (1, {"steady": "solved"})
     assert "passes no gate" in run.output
 
