@@ -18,7 +18,7 @@ from pytest_alicebench.report.model import Report
 from pytest_alicebench.report.verdicts import FinishedRun
 from pytest_alicebench.run import finish, link, progress
 from pytest_alicebench.run.coordinator import Coordinator
-from pytest_alicebench.run.crashes import Crashes
+from pytest_alicebench.run.crashes import Crashes, forgive_late_commands
 from pytest_alicebench.run.schedule import INTERRUPT_GRACE_S
 from pytest_alicebench.run.status import exit_status
 from pytest_alicebench.secrets import Secrets
@@ -100,7 +100,8 @@ class Controller:
                 self.reporter.write_line(line)
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_xdist_node_collection_finished(self) -> None:
+    def pytest_xdist_node_collection_finished(self, node: Any) -> None:
+        forgive_late_commands(node)
         self.pytest_collection_finish()
 
     @pytest.hookimpl(tryfirst=True)

@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import execnet
@@ -24,6 +25,20 @@ def reachable(spec: execnet.XSpec) -> bool:
     finally:
         group.terminate(timeout=1)
     return True
+
+
+def forgive_late_commands(node: Any) -> None:
+    """xdist ends the run if it sends items to a worker whose death it has yet to notice.
+
+    Once it does notice, it takes those items back. A run-ahead body can crash its worker at any moment.
+    """
+    send = node.sendcommand
+
+    def send_if_alive(name: str, **arguments: object) -> None:
+        with suppress(OSError):
+            send(name, **arguments)
+
+    node.sendcommand = send_if_alive
 
 
 class Crashes:

@@ -39,6 +39,25 @@ def test_a_crashing_item_is_the_only_error(project, arguments):
     assert 'errors="1" failures="0" skipped="0" tests="4"' in (project.path / "junit.xml").read_text()
 
 
+# The controller is still busy with the first item when the worker dies, and has yet to hear of the death.
+LAGGING = """
+from agent import wait_until
+def pytest_runtest_logreport(report):
+    if hasattr(report, "node") and (report.when, report.nodeid[-4:]) == ("teardown", "[c0]"):
+        wait_until(lambda: report.node._down)
+        report.node._down = False
+"""
+
+
+def test_items_sent_to_a_worker_that_has_just_died_go_to_another(project):
+    project.write("conftest.py", LAGGING)
+    project.bench(cases=40, fixtures="request")
+    run = project.pytest(
+        project.agent("if case.id == 'c8': os._exit(1)\nreturn 'a' + case.id[1:]"), "-n", "1"
+    )
+    assert (run.status, "39 passed, 1 error" in run.output) == (6, True), run.output
+
+
 def test_a_crash_in_teardown_keeps_the_verdict(project):
     project.write(
         "conftest.py",
