@@ -1,5 +1,6 @@
 """The `--alice-*` command-line options."""
 
+import argparse
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -40,6 +41,14 @@ FLAGS = {
 }
 
 
+class Afresh(argparse.Action):
+    """For `selfcheck` and `regrade`: drops the solvers and gates that a project's `addopts` put before it."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, *_: Any, **__: Any) -> None:
+        for name in ("solver", "min_score", "baseline"):
+            setattr(namespace, f"alice_{name}", None)
+
+
 def declare(parser: pytest.Parser) -> None:
     group = parser.getgroup("alicebench", "agent benchmarks (write these as --option=VALUE)")
     for name, (metavar, text) in VALUES.items():
@@ -47,6 +56,7 @@ def declare(parser: pytest.Parser) -> None:
         group.addoption(f"--alice-{name.replace('_', '-')}", action=action, metavar=metavar, help=text)
     for name, text in FLAGS.items():
         group.addoption(f"--alice-{name.replace('_', '-')}", action="store_true", help=text)
+    group.addoption("--alice-afresh", action=Afresh, nargs=0, help=argparse.SUPPRESS)
 
 
 def overrides(config: pytest.Config) -> dict[str, Any]:

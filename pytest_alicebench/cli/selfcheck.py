@@ -30,9 +30,9 @@ def faults(results: list[Result]) -> Iterator[str]:
 @click.option(
     "--repeat", default=1, type=click.IntRange(1), help="Judge each case this often, to find flaky ones."
 )
-@click.option("-n", "workers", default="0", help="xdist workers.")
+@click.option("-n", "workers", help="xdist workers.")
 @click.argument("pytest_args", nargs=-1, type=click.UNPROCESSED)
-def command(expression: str | None, repeat: int, workers: str, pytest_args: tuple[str, ...]) -> None:
+def command(expression: str | None, repeat: int, workers: str | None, pytest_args: tuple[str, ...]) -> None:
     """Check each case: the reference solves it, and neither null nor a known wrong solution does.
 
     Other arguments go to pytest. With no path, it checks benches/, or else the shipped benchmarks.
@@ -43,7 +43,7 @@ def command(expression: str | None, repeat: int, workers: str, pytest_args: tupl
     arguments = list(pytest_args)
     if not any(Path(argument.partition("::")[0]).exists() for argument in arguments):
         arguments += ["benches"] if Path("benches").is_dir() else [str(shipped("benches")), "--rootdir=."]
-    arguments += ["-m", expression, "-n", workers, f"--alice-seeds={repeat}"]
+    arguments += ["-m", expression, f"--alice-seeds={repeat}", *(["-n", workers] if workers else [])]
     results = run_ungated([*arguments, *(f"--alice-solver={name}" for name in SOLVERS)]).results
     invalid = 0
     for bench, of_bench in grouped(results, lambda result: result.bench).items():
