@@ -17,6 +17,11 @@ PROVIDERS = [module.name for module in pkgutil.iter_modules([str(Path(__file__).
 PROVIDERS += entry_points(group="alicebench.solvers.providers").names
 
 
+def typed(spec: str, settings: Settings) -> bool:
+    """Written on the command line, so its files are looked for from the current folder."""
+    return "typed_solver" in settings.flags and spec not in settings.solvers
+
+
 def table_of(spec: str, settings: Settings) -> tuple[dict[str, Any], str]:
     """The settings that a spec stands for, and where they were written."""
     if spec in settings.solvers:
@@ -28,10 +33,9 @@ def table_of(spec: str, settings: Settings) -> tuple[dict[str, Any], str]:
         table = {"kind": kind, "target": target}
     if "kind" not in table:
         raise BadInput(f'{where} has no kind; add one, such as kind = "http"')
-    in_config = spec in settings.solvers or "typed_solver" not in settings.flags
     paths = ["instructions_file", "data", "build", "seed", "keep_data"]
     paths += ["profile"] * str(table.get("profile")).endswith((".yaml", ".yml"))
-    paths += ["target"] * (table["kind"] == "replay" and in_config)
+    paths += ["target"] * (table["kind"] == "replay" and not typed(spec, settings))
     paths += ["program"] * ("/" in str(table.get("program")))
     for key in paths:
         if isinstance(path := table.get(key), str) and path:
@@ -52,7 +56,8 @@ def choose(spec: str, settings: Settings) -> Solver:
         configured = f", or the configured {', '.join(settings.solvers)}" if settings.solvers else ""
         raise BadInput(f"solver {where}: {error}, {', '.join(PROVIDERS)}{configured}") from None
     # The `pytest` command, unlike `python -m pytest`, does not make the project importable.
-    sys.path.extend({str(settings.root), str(Path.cwd())} - set(sys.path))
+    folders = (Path.cwd(), settings.root) if typed(spec, settings) else (settings.root, Path.cwd())
+    sys.path.extend(folder for folder in map(str, folders) if folder not in sys.path)
     model = inspect.signature(build, eval_str=True).parameters["options"].annotation
     solver: Solver = build(spec, validate(model, table, where))
     return solver

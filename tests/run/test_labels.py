@@ -1,7 +1,11 @@
 """A result bears a solver's name only if that solver was asked."""
 
+import subprocess
+import sys
+
 from tests.project import EXACT
 
+MARKER = "import pytest\n@pytest.mark.bench('../quiz.jsonl', axis='code')\n"
 REPLACING = """import pytest, types
 @pytest.fixture
 def solver(): return types.SimpleNamespace(solve=lambda case: 'a' + case.id[1])
@@ -28,11 +32,10 @@ def test_a_named_solver_that_would_attempt_nothing_is_refused(project):
 
 def test_benchmarks_that_pass_the_solver_by_are_reported_apart(project):
     project.bench()
-    marker = "import pytest\n@pytest.mark.bench('../quiz.jsonl', axis='code')\n"
     project.write("own/conftest.py", REPLACING)
-    project.write("own/test_replaced.py", f"{marker}def test_replaced(case, solver, judge): {EXACT}")
-    project.write("own/test_wrapped.py", f"{WRAPPING}{marker}def test_wrapped(case, solver, judge): {EXACT}")
-    project.write("own/test_direct.py", f"{marker}def test_direct(case): assert case.id")
+    project.write("own/test_replaced.py", f"{MARKER}def test_replaced(case, solver, judge): {EXACT}")
+    project.write("own/test_wrapped.py", f"{WRAPPING}{MARKER}def test_wrapped(case, solver, judge): {EXACT}")
+    project.write("own/test_direct.py", f"{MARKER}def test_direct(case): assert case.id")
     run = project.pytest("--alice-solver=null")
     assert labels(run) == {"quiz": "null", "replaced": "fixture", "wrapped": "fixture", "direct": "body"}
     assert [run.score(solver=name)["score"] for name in ("null", "fixture", "body")] == [0, 100, 100]
@@ -81,3 +84,13 @@ def test_a_runs_folder_can_be_replayed(project):
         "c0": "solved",
         "c1": "unsolved",
     }
+
+
+def test_a_module_is_looked_for_first_where_its_name_was_written(project, monkeypatch):
+    project.write("evals/test_quiz.py", f"{MARKER}def test_quiz(case, solver, judge): {EXACT}")
+    project.jsonl("quiz.jsonl", [{"id": "c0", "prompt": "q", "answer": "a0"}])
+    typed = project.agent("return 'a0'")
+    project.config('solver = "python:agent:solve"')
+    monkeypatch.chdir(project.write("sub/agent.py", "def solve(case, sandbox): return 'no'").parent)
+    pytest = [sys.executable, "-I", "-m", "pytest", "../evals"]  # As bare a path as the command's.
+    assert [subprocess.run([*pytest, *more]).returncode for more in ([], [typed])] == [0, 1]
