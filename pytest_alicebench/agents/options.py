@@ -33,7 +33,9 @@ class Instructions(Record):
 
 
 def loaded(file: Any) -> Any:
-    return Instructions(name=file.name, text=read_text(file)) if isinstance(file, Path) else file
+    if not isinstance(file, str | Path):
+        return file
+    return Instructions(name=Path(file).name, text=read_text(Path(file)))
 
 
 def paragraphs(*texts: str) -> str:

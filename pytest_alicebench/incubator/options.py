@@ -39,7 +39,7 @@ class Options(http.Options):
     build_args: dict[str, str] = Field(default_factory=dict)
     command: tuple[str, ...] | None = None
     env: dict[str, str] = Field(default_factory=dict)
-    profile: str | Path = "minimal"
+    profile: str = "minimal"
 
     # Where the agent sees its data folder, what is copied into it first, and where it stays afterwards.
     mount: str = Field(default="/data", pattern=r"^/.+")

@@ -37,10 +37,10 @@ class Profile(Record):
         return self
 
 
-def load(profile: str | Path) -> Profile:
+def load(profile: str) -> Profile:
     """A shipped profile by its name, or the user's own file."""
     known = {file.stem: file for file in sorted(shipped("fixtures", "incubator").glob("*.yaml"))}
-    if not (file := profile if isinstance(profile, Path) else known.get(profile)):
+    if not (file := Path(profile) if profile.endswith((".yaml", ".yml")) else known.get(profile)):
         raise BadInput(f"unknown profile {profile!r}; choose {', '.join(known)}, or a .yaml file of your own")
     try:
         return validate(Profile, yaml.safe_load(file.read_bytes()), str(file))
