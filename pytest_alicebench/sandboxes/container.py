@@ -5,6 +5,7 @@ the commands' user, which lets it kill them, and another group, which keeps them
 only built-in commands, so it still works when no process can be started.
 """
 
+import errno
 import itertools
 import os
 import re
@@ -29,6 +30,11 @@ FIRST_LABEL = 2**31 - 1
 TICKS_PER_S = 100
 # The threads with which Docker starts a command.
 STARTUP_PROCESSES = 12
+# Lines of `docker diff` that can explain why no command starts: the shell, its libraries or its user.
+WRECKAGE = re.compile(
+    r"(?m)^(D (/usr)?/(bin|etc|usr|lib\w*(/[\w-]+-linux-\w+)?)"
+    r"|. .*/((ba|da)?sh|busybox|libc[.-].*|ld[.-].*|etc/(passwd|group)))$"
+)
 
 KEEPER = """trap '' INT TERM HUP QUIT
 exec 2>/dev/null
@@ -119,6 +125,8 @@ class Container(ShellSandbox):
                     line, stdin=feed, stdout=subprocess.PIPE, stderr=notes, start_new_session=True
                 )
             except (OSError, ValueError) as error:
+                if isinstance(error, OSError) and error.errno != errno.E2BIG:  # Nothing that the command did.
+                    raise Fault(f"the `docker` command could not start: {error}") from error
                 capture.add(f"{argv[0]!r} could not start: {error}\n".encode())
                 return Ending(126, None)
             stack.enter_context(client)
@@ -126,15 +134,25 @@ class Container(ShellSandbox):
             limit = self._watch(client, notes.fileno(), label, timeout, before, capture)
             started, said = _leader(notes.fileno()), os.pread(notes.fileno(), 500, 0).decode(errors="replace")
         after = self._survey()
-        crowded = sum(one.threads for one in after.processes) + STARTUP_PROCESSES
-        if not started and not limit and crowded <= self.environment.limits.processes:
-            raise Fault(f"Docker could not run a command: {said.strip() or capture.text()[-300:].strip()}")
         if not limit and after.memory_kills > before.memory_kills:
             limit = "memory"
             self._stop(label)
         if limit == "memory" and self._was_starved():
             raise Fault(STARVED)
-        return Ending(client.returncode, limit)
+        if started:
+            return Ending(client.returncode, limit)
+        if not (limit or self._is_unusable(after)):
+            raise Fault(f"Docker could not run a command: {said.strip() or capture.text()[-300:].strip()}")
+        return Ending(126, limit)
+
+    def _is_unusable(self, now: Survey) -> bool:
+        """Whether earlier commands have left no way to start another, which is no fault of the engine."""
+        threads = sum(one.threads for one in now.processes) + STARTUP_PROCESSES
+        return threads > self.environment.limits.processes or bool(WRECKAGE.search(self.changes()))
+
+    def changes(self) -> str:
+        """A line for each path that differs from the image: A, C or D, a space, and the path."""
+        return self.engine.call("diff", self.name, timeout=600) if self.environment.writable_root else ""
 
     def _watch(
         self,
@@ -191,7 +209,7 @@ class Container(ShellSandbox):
 
     def _survey(self) -> Survey:
         memory_kills, processes = 0, []
-        for words in map(bytes.split, self._ask("survey").splitlines()):
+        for words in map(bytes.split, self._ask("survey").split(b"\n")[:-1]):
             if len(words) == 1:
                 memory_kills = int(words[0])
                 continue

@@ -12,7 +12,7 @@ from pytest_alicebench.sandboxes.container import Container
 from pytest_alicebench.sandboxes.shell import SYSTEM_PATH
 
 # What runs the verifier and carries its files in and out.
-OUR_TOOLS = {
+OUR_TOOLS = (
     "sh",
     "dash",
     "bash",
@@ -26,7 +26,7 @@ OUR_TOOLS = {
     "find",
     "grep",
     "sleep",
-}
+)
 # Files that load themselves into any program, any Python, or pytest under /tests.
 HOOKS = re.compile(
     r"/etc/ld\.so\.preload|/(conftest\.py|\.?pytest\.(ini|toml))|.*/(site|dist)-packages/(site|user)customize\.py"
@@ -46,12 +46,12 @@ class Tampering(NamedTuple):
 
 def inspect(sandbox: Sandbox, script: str, replaceable: Collection[str]) -> Tampering:
     found = Tampering([], [])
-    if not (isinstance(sandbox, Container) and sandbox.environment.writable_root):
+    if not isinstance(sandbox, Container):
         return found  # Every program is on a read-only file system.
     words = re.findall(r"[\w.+-]+", re.sub(r"(?m)^\s*#(?!!).*", "", script))
     called = set(map(_unversioned, (*words, *OUR_TOOLS))) - set(map(_unversioned, replaceable))
     folders = f"{SYSTEM_PATH}:{sandbox.image.path}:{sandbox.environment.env.get('PATH', '')}".split(":")
-    for line in sandbox.engine.call("diff", sandbox.name, timeout=600).splitlines():
+    for line in sandbox.changes().splitlines():
         change, path = line[:1], PurePosixPath(line[2:])
         on_path = str(path.parent) in folders
         if HOOKS.fullmatch(str(path)) and path.name not in replaceable:
