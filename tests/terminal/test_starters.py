@@ -17,6 +17,9 @@ def test_only_the_reference_solves_each_starter(project, request, sandbox, faili
         assert len({result["case"] for result in results}) == 10
         expected = "solved" if solver == "reference" else "unsolved"
         assert [result for result in results if result["outcome"] != expected] == []
+    if "wrong" in failing:
+        mistakes = [trace["attempts"][0]["meta"].get("mistake") for trace in run.traces("terminal_starter")]
+        assert mistakes.count("lists-every-answer") == 10
 
 
 def test_a_starter_is_solved_from_its_dockerfile_as_a_harbor_dataset(project, docker_engine):
