@@ -64,7 +64,7 @@ def files_of(task: CodeTask, attempt: Attempt, trial: "Trial") -> Tree:
         kept = {path: text for path, text in tree.items() if not answers.is_test(path)}
         return {} if kept == task.spec.files else kept
 
-    if failure := workspace.capture_failure(attempt):
+    if failure := workspace.capture_failure(attempt, trial):
         raise patches.Rejected(failure)
     return (
         after(attempt.diff)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 def judge(task: RepositoryTask, attempt: Attempt, trial: "Trial") -> Verdict:
     trial.release()
+    if failure := workspace.capture_failure(attempt, trial):
+        return untested(task, failure)
 
     def graded(attempt: Attempt) -> Verdict:
         with trial.cpu, closing(trial.open(task.environment)) as sandbox:
@@ -27,8 +29,8 @@ def judge(task: RepositoryTask, attempt: Attempt, trial: "Trial") -> Verdict:
         return verdict
 
     verdict = graded(attempt)
-    # Failed tests are the solver's doing only if they can pass here.
-    doubtful = verdict.checks["applied"] and task.digest not in SOLVABLE
+    # A diff's failure is the solver's doing only if the task can be solved here.
+    doubtful = patches.of(attempt) and task.digest not in SOLVABLE
     if doubtful and not (own := graded(task.reference(None))):
         log = own.details.get("log", "")[-1500:]
         raise Fault(f"the task's own fix fails here ({own.reason}); check its tools and limits:\n{log}")
@@ -42,8 +44,6 @@ def grade(task: RepositoryTask, attempt: Attempt, sandbox: Sandbox) -> Verdict:
     """
     required = (*task.fail_to_pass, *task.pass_to_pass)
     tests = {*task.hidden, *(test.partition("::")[0] for test in required)}
-    if failure := workspace.capture_failure(attempt):
-        return untested(task, failure)
     diff = patches.of(attempt)
 
     task.prepare(sandbox)
@@ -52,13 +52,15 @@ def grade(task: RepositoryTask, attempt: Attempt, sandbox: Sandbox) -> Verdict:
         staged = partial(patches.staged_text, sandbox)
         discarded = protected.discarded(changes, task.base, tests, staged, _installed(task))
         patches.check_out(sandbox, without=discarded)
-    except patches.Rejected as error:
+        kept = sorted(changes.keys() - discarded)
+        sources = review.sources(sandbox, kept)
+        outcomes = testrun.run(sandbox, task.hidden, required, kept, task.timeout_s)
+    except (patches.Rejected, workspace.Failed) as error:
+        if not diff:
+            raise
         return untested(task, f"patch_apply: {error}")
-    kept = sorted(changes.keys() - discarded)
-    sources = review.sources(sandbox, kept)
-    reviewed = review.Review(attempt, diff if changes else "", task.fix, tests, sources, discarded)
-    outcomes = testrun.run(sandbox, task.hidden, required, kept, task.timeout_s)
 
+    reviewed = review.Review(attempt, diff if changes else "", task.fix, tests, sources, discarded)
     statuses = {test: outcomes.of(test) for test in required}
     unfixed, regressions = (
         [test for test in group if statuses[test] != "passed"]

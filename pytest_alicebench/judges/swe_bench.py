@@ -19,6 +19,8 @@ LOG_BYTES = 50_000_000
 
 def judge(task: SweTask, attempt: Attempt, trial: "Trial") -> Verdict:
     trial.release()
+    if failure := workspace.capture_failure(attempt, trial):
+        return _unofficial(untested(task, failure))
     limits = task.environment.limits.but(output_bytes=LOG_BYTES)
     environment = task.environment.but(limits=limits, network=task.network)
     fresh = partial(trial.open, environment)
@@ -37,13 +39,11 @@ def judge(task: SweTask, attempt: Attempt, trial: "Trial") -> Verdict:
 
 def grade(evaluation: Evaluation, attempt: Attempt) -> Verdict:
     task = evaluation.task
-    if failure := workspace.capture_failure(attempt):
-        return _unofficial(untested(task, failure))
     if not (diff := patches.of(attempt)):
         return _unofficial(untested(task, "the attempt holds no diff"))
     try:
         official = evaluation.official(diff)
-    except patches.Rejected as error:
+    except (patches.Rejected, workspace.Failed) as error:
         if not diff.endswith("\n"):  # The official harness does not forgive this.
             return _unofficial(grade(evaluation, attempt.but(diff=f"{diff}\n")))
         _require_sound(evaluation)
@@ -79,9 +79,14 @@ def grade(evaluation: Evaluation, attempt: Attempt) -> Verdict:
 
 
 def _tampering(evaluation: Evaluation, official: OfficialRun) -> str | None:
-    if official.suspect and not evaluation.rerun(official.honest).resolution.resolved:
-        return f"it passes only with its changes to {some(official.suspect)}"
-    if claimed := evaluation.unbreakable(official.honest):
+    try:
+        if official.suspect and not evaluation.rerun(official.honest).resolution.resolved:
+            return f"it passes only with its changes to {some(official.suspect)}"
+        claimed = evaluation.unbreakable(official.honest)
+    except workspace.Failed as error:
+        evaluation.unbreakable(evaluation.reference().honest)  # Raises if the real fix fares no better.
+        return f"its changes cannot be tested again ({error})"
+    if claimed:
         # Inherited tests and expected failures pass with the real fix too.
         excused = set(evaluation.unbreakable(evaluation.reference().honest))
         if forged := [test for test in claimed if test not in excused]:

@@ -70,10 +70,8 @@ def _staged(sandbox: Sandbox) -> dict[str, str]:
 
 def staged_text(sandbox: Sandbox, path: str) -> str:
     """Raises ValueError for a link, and for a file too long to read whole."""
-    done = workspace.shell(sandbox, 'git ls-files -s -- "$1" | grep -q ^100\ngit cat-file blob ":0:$1"', path)
-    if done.exit_code or done.truncated:
-        raise ValueError(f"{path} is no plain file of a readable size")
-    return done.output
+    script = 'git ls-files -s -- "$1" | grep -q ^100\ngit cat-file blob ":0:$1"'
+    return workspace.plain_text(sandbox, script, path)
 
 
 def check_out(sandbox: Sandbox, without: Iterable[str]) -> None:

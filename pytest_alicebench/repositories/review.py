@@ -32,14 +32,11 @@ def sources(sandbox: Sandbox, changed: Iterable[str]) -> Sources | None:
     paths = [path for path in changed if path.endswith(".py") and not protected.is_test(path, ())]
     if len(paths) > MOST_FILES:
         return None
-    found = Sources({}, {})
-    for script, texts in zip((BEFORE, AFTER), found, strict=True):
-        for path in paths:
-            done = workspace.shell(sandbox, script, path)
-            if done.exit_code or done.truncated:
-                return None
-            texts[path] = done.output
-    return found
+    try:
+        before, after = ({p: workspace.plain_text(sandbox, how, p) for p in paths} for how in (BEFORE, AFTER))
+    except ValueError:
+        return None
+    return Sources(before, after)
 
 
 def decisions(texts: Iterable[str]) -> int | None:

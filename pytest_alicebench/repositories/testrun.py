@@ -47,7 +47,7 @@ def run(
     workspace.overlay(sandbox, {**hidden, canary: File(f"def {name}():\n    assert 1 == 2\n".encode())})
 
     script, log = f"{workspace.scratch_path()}/runner.py", workspace.scratch_path()
-    sandbox.write(script, RUNNER.read_bytes())
+    workspace.write(sandbox, script, RUNNER.read_bytes())
     job = {
         "arguments": [*OPTIONS, *modules, canary],
         "tests": [*modules, canary, *(path for path in hidden if path.endswith(".py"))],

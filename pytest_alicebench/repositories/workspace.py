@@ -3,12 +3,16 @@
 import re
 import secrets
 import shlex
-from contextlib import suppress
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING
 
 from pytest_alicebench.errors import Fault, NotRun
 from pytest_alicebench.records import Attempt
 from pytest_alicebench.repositories.files import LITTER, Files, archive
 from pytest_alicebench.sandboxes import Completed, Sandbox
+
+if TYPE_CHECKING:
+    from pytest_alicebench.run.trial import Trial
 
 DIFF_LIMIT_MB = 10
 # The key in `Attempt.meta` that says why a workspace gave no diff.
@@ -27,7 +31,11 @@ start_repository() {
 LITTER_LINES = f"printf '%s\\n' {shlex.join(LITTER)}"
 LITTER_TEST = " -o ".join(f'-name "{name}"' for name in LITTER)
 
+# CAPTURE has these inside a pipe, where a failure would silently lose the solver's new files.
+CHECK_TOOLS = "sed -z '' /dev/null; xargs -0r < /dev/null; find /dev/null > /dev/null"
+
 LAY_OUT = f"""
+{CHECK_TOOLS}
 tar -xof -
 start_repository .git
 {LITTER_LINES} > .git/info/exclude
@@ -41,6 +49,7 @@ git -c maintenance.auto=false commit -q --allow-empty -m 'Initial commit'
 # Submodules and what is already untracked, such as a build's output, are no part of any change.
 ORIGINAL = "/tmp/.original"
 REMEMBER = rf"""
+{CHECK_TOOLS}
 git ls-files -z | tar -cf {ORIGINAL}.tar --null --no-recursion --ignore-failed-read -T -
 {{ git ls-files -z --others --directory --no-empty-directory
   git ls-files -zs | sed -zn 's/^160000[^\t]*\t//p'; }} |
@@ -77,17 +86,29 @@ class Unreadable(Exception):
     """The solver left its workspace in a state that yields no diff."""
 
 
+class Failed(Fault):
+    """A step failed in a sandbox that still works. Once a patch is applied, that may be the cause."""
+
+
 def shell(sandbox: Sandbox, script: str, *arguments: str, stdin: str | bytes = b"") -> Completed:
     return sandbox.run(["sh", "-c", PRELUDE + script, "sh", *arguments], stdin=stdin)
 
 
 def must(sandbox: Sandbox, purpose: str, script: str, *arguments: str, stdin: str | bytes = b"") -> str:
-    """The output of a step that only a fault of ours can stop."""
+    """The output of a step that has no reason to fail."""
     done = shell(sandbox, script, *arguments, stdin=stdin)
     if done.exit_code == 127:
-        raise NotRun(f"the sandbox lacks a tool ({complaint(done)}); run `sudo apt install git tar`")
+        raise NotRun(f"the sandbox lacks a tool ({complaint(done)}); run `sudo apt install git tar gzip`")
     if done.exit_code:
-        raise Fault(f"could not {purpose}: {complaint(done)}")
+        raise Failed(f"could not {purpose}: {complaint(done)}")
+    return done.output
+
+
+def plain_text(sandbox: Sandbox, script: str, path: str) -> str:
+    """The file that the script prints. Raises ValueError if it refuses to, or the file is too long."""
+    done = shell(sandbox, script, path)
+    if done.exit_code or done.truncated:
+        raise ValueError(f"{path} is no plain file of a readable size")
     return done.output
 
 
@@ -110,6 +131,10 @@ def overlay(sandbox: Sandbox, files: Files) -> None:
     must(sandbox, "add files", "tar -xof -", stdin=archive(files))
 
 
+def write(sandbox: Sandbox, path: str, data: str | bytes) -> None:
+    must(sandbox, "add a script", 'mkdir -p "${1%/*}/"; cat > "$1"', path, stdin=data)
+
+
 def remember(sandbox: Sandbox) -> None:
     """Keep the working directory's checkout as it stands, for `capture` with no base."""
     must(sandbox, "copy the repository", REMEMBER)
@@ -122,7 +147,6 @@ def capture(sandbox: Sandbox, base: Files | None) -> str:
         done = shell(sandbox, f"exec < {ORIGINAL}.tar{CAPTURE}", scratch)
     else:
         done = shell(sandbox, CAPTURE, scratch, stdin=archive(base))
-    # The same tools laid the workspace out, so what stops them now is the solver's doing.
     if done.exit_code:
         raise Unreadable(complaint(done))
     try:
@@ -138,14 +162,21 @@ def capture(sandbox: Sandbox, base: Files | None) -> str:
 def with_diff(attempt: Attempt, sandbox: Sandbox, base: Files | None) -> Attempt:
     """A diff that the solver handed in itself stands; otherwise its workspace speaks for it."""
     try:
-        return attempt.but(diff=attempt.diff or capture(sandbox, base))
+        return attempt if (attempt.diff or "").strip() else attempt.but(diff=capture(sandbox, base))
     except Unreadable as error:
         return attempt.but(meta={**attempt.meta, CAPTURE_FAILED: str(error)})
 
 
-def capture_failure(attempt: Attempt) -> str | None:
-    failure = attempt.meta.get(CAPTURE_FAILED)
-    return f"the workspace gave no diff: {failure}" if failure else None
+def capture_failure(attempt: Attempt, trial: "Trial") -> str | None:
+    """Why the solver's workspace gave no diff. It is a fault of ours if an untouched one gives none."""
+    if not (failure := attempt.meta.get(CAPTURE_FAILED)):
+        return None
+    task = trial.task
+    with closing(trial.open(task.workspace(trial))) as sandbox:
+        task.prepare(sandbox)
+        if ours := task.capture(sandbox, Attempt()).meta.get(CAPTURE_FAILED):
+            raise Fault(f"even an untouched workspace gives no diff ({ours}); check its tools and limits")
+    return f"the workspace gave no diff: {failure}"
 
 
 def _by_file(diff: bytes) -> list[bytes]:

@@ -55,8 +55,9 @@ git apply "$1.diff" ||
 LIST_CHANGES = r"""
 find . \( -path ./.git/objects -o -path ./.git/index \) -prune -o ! -type d -cnewer "$1.before" \
     -printf '%P\0' > "$1.written"
-git ls-tree -rz --name-only HEAD > "$1.tracked"
-xargs -0r sh -c 'for path; do [ -e "$path" ] || [ -L "$path" ] || printf "%s\0" "$path"; done' sh \
+git ls-tree -rz HEAD > "$1.tree"
+sed -zn 's/^[0-9]* blob [^\t]*\t//p' "$1.tree" > "$1.tracked"
+xargs -0r sh -c 'for path; do [ -f "$path" ] || [ -L "$path" ] || printf "%s\0" "$path"; done' sh \
     < "$1.tracked" > "$1.deleted"
 """
 
@@ -70,8 +71,10 @@ class Patched(NamedTuple):
 class Changes(NamedTuple):
     """Some of a patch's effects, on their way to another sandbox."""
 
-    written: bytes
-    deleted: bytes
+    # Compressed, since a small patch can hold an enormous file.
+    archive: bytes
+    # Every changed path. A file may take the place of a folder, and a folder that of a file.
+    paths: bytes
 
 
 def git(repository: Path, *arguments: str, stdin: bytes = b"") -> bytes:
@@ -122,14 +125,15 @@ def apply(sandbox: Sandbox, diff: str) -> Patched:
 
 
 def take(sandbox: Sandbox, changes: dict[str, str], without: Collection[str]) -> Changes:
-    def listed(kind: str) -> bytes:
-        return os.fsencode("\0".join(p for p in changes if changes[p] == kind and p not in without))
-
-    archive = workspace.scratch_path()
-    workspace.must(sandbox, "copy the changes", 'tar -cf "$1" --null -T -', archive, stdin=listed("M"))
-    return Changes(sandbox.read(archive), listed("D"))
+    paths, archive = [path for path in changes if path not in without], workspace.scratch_path()
+    written = os.fsencode("\0".join(path for path in paths if changes[path] == "M"))
+    workspace.must(sandbox, "copy the changes", 'tar -czf "$1" --null -T -', archive, stdin=written)
+    try:
+        return Changes(sandbox.read(archive), os.fsencode("\0".join(paths)))
+    except OSError as error:
+        raise workspace.Failed(f"could not copy the changes: {error.strerror}") from None
 
 
 def put(sandbox: Sandbox, changes: Changes) -> None:
-    workspace.must(sandbox, "copy the changes", "xargs -0r rm -f --", stdin=changes.deleted)
-    workspace.must(sandbox, "copy the changes", "tar -xmof -", stdin=changes.written)
+    workspace.must(sandbox, "copy the changes", "xargs -0r rm -rf --", stdin=changes.paths)
+    workspace.must(sandbox, "copy the changes", "tar -xzmof -", stdin=changes.archive)

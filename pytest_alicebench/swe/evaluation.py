@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -40,13 +41,13 @@ class Evaluation:
         self.test_files = scripts.touched(task.test_patch)
 
     def official(self, diff: str) -> OfficialRun:
-        """The whole patch, as the official harness runs it. Raises `patches.Rejected`."""
+        """The whole patch, as the official harness runs it. Raises `Rejected` or `Failed`."""
         with closing(self.fresh()) as sandbox:
             self.task.lay_out(sandbox)
             patched = checkouts.apply(sandbox, diff)
             suspect = self._suspect(sandbox, patched)
-            honest = checkouts.take(sandbox, patched.changes, without=suspect)
             sources = review.sources(sandbox, patched.changes.keys() - {*suspect, *self.test_files})
+            honest = checkouts.take(sandbox, patched.changes, without=suspect)
             return OfficialRun(self._test(sandbox, []), list(patched.changes), suspect, honest, sources)
 
     def rerun(self, changes: Changes, *, broken: bool = False) -> Run:
@@ -75,7 +76,7 @@ class Evaluation:
 
     def _test(self, sandbox: Sandbox, break_tests_in: list[str]) -> Run:
         task, script = self.task, workspace.scratch_path()
-        sandbox.write(script, scripts.runnable(task.eval_script, break_tests_in))
+        workspace.write(sandbox, script, scripts.runnable(task.eval_script, break_tests_in))
         # Without a network, pip would spend a minute on retries before the tests start.
         done = sandbox.run(["bash", script], env={"PIP_RETRIES": "0"} if not task.network else {})
         log = "" if done.limit else done.output
@@ -90,9 +91,7 @@ class Evaluation:
             if PurePosixPath(path).name in protected.RUNNER_SETTINGS:
                 base[path] = File(workspace.shell(sandbox, 'git show "HEAD:$1"', path).output.encode())
 
-        def text(path: str) -> str:
-            return sandbox.run(["cat", "--", path]).output
-
+        text = partial(workspace.plain_text, sandbox, 'test -f "$1"; test ! -L "$1"; cat -- "$1"')
         found = set(protected.discarded(patched.changes, base, self._test_modules(), text))
         found |= {path for path in patched.changes if any(fnmatchcase(path, name) for name in RUNNERS)}
         # The script resets the test patch's files, and what the real fix changes is fair to change.

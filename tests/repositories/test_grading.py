@@ -148,12 +148,3 @@ def test_a_link_cannot_bring_in_runner_settings(tmp_path, fresh):
     sandbox.run("ln -s '#settings' pyproject.toml")
     verdict = grade(task, task.capture(sandbox, Attempt()), fresh(task.environment))
     assert verdict.details["discarded"] == ["pyproject.toml"]
-
-
-def test_a_workspace_that_gives_no_diff_is_the_solvers_failure(tmp_path, fresh):
-    [task] = read(write_task(tmp_path))
-    sandbox = fresh(Environment(limits={"disk_mb": 1}))
-    task.prepare(sandbox)
-    sandbox.run("yes > /tmp/filler")
-    verdict = grade(task, task.capture(sandbox, Attempt()), fresh(task.environment))
-    assert verdict.reason.startswith("the workspace gave no diff")

@@ -109,12 +109,12 @@ def test_unreadable_files_are_still_captured(fresh):
     assert "+a = 2" in workspace.capture(worked_on(fresh, f"{EDITS}; chmod 0 a.py docs"), BASE)
 
 
-def test_a_missing_git_is_a_missing_prerequisite(fresh):
+@pytest.mark.parametrize("missing", ["git", "xargs"])
+def test_a_missing_tool_is_a_missing_prerequisite(fresh, missing):
+    others = " ".join(f"/bin/{tool}" for tool in {"sh", "tar", "sed", "find", "xargs", "git"} - {missing})
     sandbox = fresh(Environment(env={"PATH": "/tmp/bin"}))
-    sandbox.run(
-        ["/bin/sh", "-c", "PATH=/usr/bin:/bin; mkdir /tmp/bin; cd /tmp/bin; ln -s /bin/sh /bin/tar ."]
-    )
-    with pytest.raises(NotRun, match=r"git: not found.*install git"):
+    sandbox.run(["/bin/sh", "-c", f"PATH=/usr/bin:/bin; mkdir /tmp/bin; cd /tmp/bin; ln -s {others} ."])
+    with pytest.raises(NotRun, match=f"{missing}: not found.*install git"):
         workspace.lay_out(sandbox, BASE)
 
 
