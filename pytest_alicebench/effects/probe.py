@@ -4,8 +4,10 @@ It runs as a process of its own, so that a hostile database can crash or hang no
 no link, opens only regular files, and gives SQLite a private copy. It prints what each effect lacks.
 """
 
+import errno
 import json
 import os
+import signal
 import sqlite3
 import stat
 import sys
@@ -15,6 +17,10 @@ from pathlib import Path
 from typing import Any
 
 MOST_BYTES = 128 << 20
+# Processor time, which a busy machine does not stretch.
+CPU_S = 20
+# The exit status when the folder's content is what stopped the reading.
+ILLEGIBLE = 3
 
 
 class Absent(Exception):
@@ -40,6 +46,10 @@ def opened(folder: str, path: str, files: ExitStack) -> int:
                 raise Absent(f"{path} is not a regular file in the data folder")
     except FileNotFoundError:
         raise Absent(f"{path} does not exist") from None
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise Absent(f"{path} became a link") from None
+        raise
     return here
 
 
@@ -101,8 +111,12 @@ def lack(folder: str, effect: dict[str, Any], scratch: Path) -> str | None:
 
 
 if __name__ == "__main__":
+    signal.setitimer(signal.ITIMER_PROF, CPU_S)
     try:
         effects = enumerate(json.load(sys.stdin))
         json.dump([lack(sys.argv[1], effect, Path(sys.argv[2], str(n))) for n, effect in effects], sys.stdout)
-    except (Unknown, OSError) as error:
+    except (Unknown, PermissionError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(ILLEGIBLE)
+    except OSError as error:
         sys.exit(str(error))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urljoin
 
-from pytest_alicebench.effects.kinds import MARK, Counter
+from pytest_alicebench.effects.kinds import MARK, Counter, Marked
 from pytest_alicebench.effects.rehearsal import Rehearsal
 from pytest_alicebench.effects.world import METRICS_S, Reading, World, scraper
 from pytest_alicebench.errors import Fault, NotRun
@@ -28,6 +28,9 @@ PATIENCE = 10
 class Watch:
     world: World
     mark: str
+    # The case's effects, with this attempt's mark.
+    stored: list[Marked]
+    counters: list[Counter]
     before: list[Reading]
     rehearsal: Rehearsal | None
 
@@ -52,11 +55,14 @@ def watch(case: Case) -> Case:
         if task.solution:  # An earlier attempt has been here, and must earn this one nothing.
             rehearsal.perform(marked(task.solution, new_mark()))
     world = rehearsal.world if rehearsal else world_of(trial)
-    counters, mark = [effect for effect in task.effects if isinstance(effect, Counter)], new_mark()
-    if (counters and not world.scrape) or (len(counters) < len(task.effects) and not world.data):
+    mark = new_mark()
+    stored, counters = ([marked(effect, mark) for effect in kind] for kind in (task.stored, task.counters))
+    if (counters and not world.scrape) or (stored and not world.data):
         raise NotRun(f"the effects of {trial.key.solver} cannot be seen; {REMEDY}")
-    before = at_rest(world, [marked(counter, mark) for counter in counters], trial.options.settle_s)
-    WATCHES[trial] = Watch(world, mark, before, rehearsal)
+    if not (world.shared or rehearsal):
+        world.lacks(stored)  # What can be read now, and not afterwards, this attempt has spoilt.
+    before = at_rest(world, counters, trial.options.settle_s)
+    WATCHES[trial] = Watch(world, mark, stored, counters, before, rehearsal)
     trial.cleanup.callback(WATCHES.pop, trial, None)
     return case.but(prompt=case.prompt.replace(MARK, mark))
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_alicebench.calls.failures import Failure
+from pytest_alicebench.effects import probe
 from pytest_alicebench.effects.kinds import Counter, Marked
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.sandboxes.leftovers import scratch
@@ -18,10 +20,14 @@ from pytest_alicebench.solvers.replies import fill
 if TYPE_CHECKING:
     from pytest_alicebench.calls.endpoint import Endpoint
 
-METRICS_S = PROBE_S = 20
+METRICS_S, PROBE_S = 20, 300
 METRICS_BYTES, LINE_BYTES = 2_000_000, 16_000
 # A sample's name and labels, as Prometheus writes them, and its value.
 Reading = dict[str, float]
+
+
+class Illegible(Fault):
+    """What the world holds cannot be read, although the means of reading it work."""
 
 
 @dataclass(frozen=True)
@@ -37,17 +43,27 @@ class World:
             return []
         asked = json.dumps([effect.model_dump() for effect in effects]).encode()
         with scratch() as copies:
-            argv = [sys.executable, "-IS", str(Path(__file__).with_name("probe.py")), str(self.data), copies]
+            argv = [sys.executable, "-IS", probe.__file__, str(self.data), copies]
             try:
                 done = subprocess.run(argv, input=asked, capture_output=True, timeout=PROBE_S)
             except subprocess.TimeoutExpired:
                 raise Fault(f"reading the data folder took over {PROBE_S} s") from None
+        if done.returncode == -signal.SIGPROF:
+            raise Illegible(f"reading the data folder took over {probe.CPU_S} s of processor time")
         if done.returncode:
-            raise Fault(
+            kind = Illegible if done.returncode == probe.ILLEGIBLE else Fault
+            raise kind(
                 f"the data folder cannot be read: {done.stderr.decode(errors='replace')[-300:].strip()}"
             )
         lacking: list[str | None] = json.loads(done.stdout)
         return lacking
+
+    def is_legible(self, effects: Sequence[Marked]) -> bool:
+        try:
+            self.lacks(effects)
+        except Fault:
+            return False
+        return True
 
     def read(self, counters: Sequence[Counter]) -> list[Reading]:
         """For each counter, the samples that it stands for, from one scrape."""
@@ -58,11 +74,15 @@ def readings(exposition: str, counters: Sequence[Counter]) -> list[Reading]:
     from prometheus_client.parser import text_string_to_metric_families
 
     if len(exposition) > METRICS_BYTES or max(map(len, exposition.split("\n"))) > LINE_BYTES:
-        raise Fault(f"the agent's metrics are over {METRICS_BYTES:,} bytes, or {LINE_BYTES:,} in one line")
+        raise Illegible(
+            f"the agent's metrics are over {METRICS_BYTES:,} bytes, or {LINE_BYTES:,} in one line"
+        )
     try:
         families = list(text_string_to_metric_families(exposition))
-    except (ValueError, LookupError) as error:
-        raise Fault(f"the agent's metrics are not in Prometheus's text format: {str(error)[:100]}") from None
+    except (ValueError, LookupError, ArithmeticError) as error:
+        raise Illegible(
+            f"the agent's metrics are not in Prometheus's text format: {str(error)[:100]}"
+        ) from None
     samples = [sample for family in families if family.type != "gauge" for sample in family.samples]
     found = [
         {
@@ -76,7 +96,7 @@ def readings(exposition: str, counters: Sequence[Counter]) -> list[Reading]:
     ]
     for sample, value in (pair for reading in found for pair in reading.items()):
         if not 0 <= value < 1e300:
-            raise Fault(f"the agent's metrics give {sample[:100]} a value that no counter can have")
+            raise Illegible(f"the agent's metrics give {sample[:100]} a value that no counter can have")
     return found
 
 

@@ -53,9 +53,7 @@ class Incubator(Solver):
         self.options, self.model = options, model_of(name, options)
         settings = Resident(name, options, None).identity.settings
         self.blueprint = blueprint.draw(options, self.model)
-        self.described = self.blueprint.describe() | {
-            "profile": getattr(options.profile, "name", options.profile)
-        }
+        self.described = self.blueprint.describe() | {"profile": Path(options.profile).name}
         self.idle: list[Stack] = []
         self.leased: dict[Trial, tuple[Stack, Resident]] = {}
         # An agent that has never started is not waited for again.
@@ -96,7 +94,10 @@ class Incubator(Solver):
         with suppress(IndexError):
             stack = self.idle.pop()
             # A counter does not say who moved it, and an earlier attempt may have left work running.
-            if not trial.task.watches_counters and stack.is_whole():
+            usable = not trial.task.watches_counters and stack.is_whole()
+            # Nor may this attempt answer for a file that an earlier one spoilt.
+            stored = getattr(trial.task, "stored", ())
+            if usable and World(stack.data, None, shared=False).is_legible(stored):
                 return stack
             stack.close()
         return None

@@ -64,7 +64,7 @@ class Stack:
         self, name: str, options: Options, blueprint: compose.Blueprint, model: Model | None
     ) -> None:
         self.name, self.options, self.engine = name, options, blueprint.engine
-        self.services = len(blueprint.services)
+        self.services, self.port = len(blueprint.services), blueprint.port
         self.project = f"alicebench-{secrets.token_hex(6)}"
         self.agent = f"{self.project}-agent-1"
         self.folder = Path(mkdtemp(prefix=leftovers.prefix()))
@@ -152,7 +152,7 @@ class Stack:
         with suppress(Exception):  # It raises nothing narrower when the time is up.
             Services(self.compose).wait_until_responsive(settled, self.options.start_s, pause=0.1)
         if ailment:
-            where = f"{self.options.health} on port {httpx2.URL(self.options.url).port or 80}"
+            where = f"{self.options.health} on port {self.port}"
             raise Fault(f"{self.name} does not answer {where}: {self.trouble() or ailment}")
 
     def state(self) -> dict[str, Any]:

@@ -1,12 +1,10 @@
 """Believes the world, and never reads the reply."""
 
 import time
-from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 
-from pytest_alicebench.effects.kinds import Counter, Marked
-from pytest_alicebench.effects.watching import marked, watch_of
-from pytest_alicebench.effects.world import shortfall
+from pytest_alicebench.effects.watching import Watch, watch_of
+from pytest_alicebench.effects.world import Illegible, Reading, shortfall
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.records import Attempt, Verdict
 from pytest_alicebench.tasks.side_effects import EffectTask
@@ -19,19 +17,13 @@ PAUSE_S = 0.25
 
 def judge(task: EffectTask, attempt: Attempt, trial: "Trial") -> Verdict:
     watch = watch_of(trial)
-    effects = [marked(effect, watch.mark) for effect in task.effects]
-    counters = [effect for effect in effects if isinstance(effect, Counter)]
-    stored = [effect for effect in effects if isinstance(effect, Marked)]
+    effects = [*watch.stored, *watch.counters]
     deadline = time.monotonic() + (0 if watch.rehearsal else trial.options.settle_s)
     # A counter that is within its bound now may not be in a moment.
-    bounded = any(counter.at_most for counter in counters)
+    bounded = any(counter.at_most for counter in watch.counters)
     while True:
         last_look = time.monotonic() >= deadline
-        lacks, after = watch.world.lacks(stored), watch.before
-        # An agent that was stopped at a limit may be unable to answer, which is its own doing.
-        with suppress(Fault) if attempt.timed_out else nullcontext():
-            after = watch.world.read(counters)
-        shortfalls = list(map(shortfall, counters, watch.before, after))
+        lacks, (shortfalls, after) = in_folder(watch), in_metrics(watch, attempt)
         if last_look or not (bounded or any(lacks + shortfalls)):
             break
         time.sleep(PAUSE_S)
@@ -42,13 +34,13 @@ def judge(task: EffectTask, attempt: Attempt, trial: "Trial") -> Verdict:
     return Verdict(
         passed=passed,
         score=100 * (met / len(effects) if trial.options.mode == "flexible" else passed),
-        reason="; ".join(filter(None, lacks + shortfalls)) or None,
+        reason="; ".join(dict.fromkeys(filter(None, lacks + shortfalls))) or None,
         checks={"effects": met / len(effects)},
         details={
             "mark": watch.mark,
             "effects": [
                 effect.model_dump(exclude_none=True) | {"lack": lack}
-                for effect, lack in zip([*stored, *counters], lacks + shortfalls, strict=True)
+                for effect, lack in zip(effects, lacks + shortfalls, strict=True)
             ],
             "metrics": {
                 when: {sample: value for reading in readings for sample, value in reading.items()}
@@ -56,3 +48,25 @@ def judge(task: EffectTask, attempt: Attempt, trial: "Trial") -> Verdict:
             },
         },
     )
+
+
+def in_folder(watch: Watch) -> list[str | None]:
+    """What each effect lacks. Only in a world of its own is an agent to blame for what cannot be read."""
+    try:
+        return watch.world.lacks(watch.stored)
+    except Illegible as error:
+        if watch.world.shared:
+            raise
+        return [str(error)] * len(watch.stored)
+
+
+def in_metrics(watch: Watch, attempt: Attempt) -> tuple[list[str | None], list[Reading]]:
+    """What each counter lacks, and the readings that show it."""
+    try:
+        after = watch.world.read(watch.counters)
+    except Fault as error:
+        # An agent that was stopped at a limit may be unable to answer, which is its own doing too.
+        if attempt.timed_out or (isinstance(error, Illegible) and not watch.world.shared):
+            return [str(error)] * len(watch.counters), []
+        raise
+    return list(map(shortfall, watch.counters, watch.before, after)), after

@@ -35,7 +35,7 @@ def scratch() -> TemporaryDirectory[str]:
 def prefix() -> str:
     """What this process's temporary folders are called. Those of dead ones are removed first."""
     for folder in Path(gettempdir()).glob("alicebench-*.*"):
-        with suppress(OSError):
+        with suppress(OSError, RecursionError):  # An agent may have nested its folders without end.
             if is_orphan(folder.stem.removeprefix("alicebench-")) and folder.lstat().st_uid == os.getuid():
                 shutil.rmtree(folder)
     return f"alicebench-{owner()}."

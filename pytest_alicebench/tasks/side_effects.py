@@ -48,7 +48,16 @@ class EffectTask(Task):
 
     @property
     def watches_counters(self) -> bool:
-        return any(isinstance(effect, Counter) for effect in self.effects)
+        return bool(self.counters)
+
+    @property
+    def counters(self) -> list[Counter]:
+        return [effect for effect in self.effects if isinstance(effect, Counter)]
+
+    @property
+    def stored(self) -> list[Marked]:
+        """The effects in the data folder."""
+        return [effect for effect in self.effects if isinstance(effect, Marked)]
 
     def reference(self, sandbox: Sandbox | None) -> Attempt:
         watch = watch_of(current())

@@ -1,6 +1,6 @@
 import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 from hypothesis import given
@@ -9,9 +9,11 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client import Counter as RealCounter
 
 from pytest_alicebench.effects.kinds import Counter, Document, File, Row
-from pytest_alicebench.effects.watching import marked
-from pytest_alicebench.effects.world import World, readings, shortfall
+from pytest_alicebench.effects.watching import Watch, marked
+from pytest_alicebench.effects.world import Illegible, World, readings, shortfall
 from pytest_alicebench.errors import BadInput, Fault
+from pytest_alicebench.judges.side_effects import in_metrics
+from pytest_alicebench.records import Attempt
 from pytest_alicebench.tasks.side_effects import Options, read
 
 TABLE = "CREATE TABLE audit (who); INSERT INTO audit VALUES ('mine');"
@@ -103,10 +105,19 @@ def test_what_cannot_be_read_is_no_verdict(tmp_path):
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(1 << 36)
     for effect in document("huge"), row("huge"):
-        with pytest.raises(Fault, match="huge is over 128 MiB"):
+        with pytest.raises(Illegible, match="huge is over 128 MiB"):
             lacks(tmp_path, effect)
-    with pytest.raises(Fault, match="No such file"):
+    with pytest.raises(Fault, match="No such file") as ours:
         lacks(tmp_path / "misspelt", document("notes"))
+    assert ours.type is Fault
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_spoilt_metrics_are_held_against_an_agent_only_in_a_world_of_its_own(shared):
+    watch = Watch(World(None, lambda: "n NaN", shared), "mine", [], [Counter(counter="n")], [{}], None)
+    with pytest.raises(Fault) if shared else nullcontext():
+        [lack], _ = in_metrics(watch, Attempt())
+        assert "no counter can have" in lack
 
 
 @given(st.text(st.characters(codec="utf-8"), max_size=12), st.integers(0, 99), st.integers(0, 3))
@@ -128,9 +139,11 @@ def test_only_a_real_rise_counts(before, after):
     assert shortfall(counter, *readings(before, [counter]), *readings(after, [counter]))
 
 
-@pytest.mark.parametrize("page", ["<html><body>Please sign in</body></html>", "n NaN", "n +Inf", "n -3"])
+@pytest.mark.parametrize(
+    "page", ["<html><body>Please sign in</body></html>", "n NaN", "n +Inf", "n -3", "n 1 " + "9" * 400]
+)
 def test_broken_metrics_are_no_verdict(page):
-    with pytest.raises(Fault, match="the agent's metrics"):
+    with pytest.raises(Illegible, match="the agent's metrics"):
         readings(page, [Counter(counter="n")])
 
 
