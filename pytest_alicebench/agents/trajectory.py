@@ -6,11 +6,13 @@ from functools import reduce
 from operator import add
 from typing import Any, Literal, NamedTuple
 
-from pytest_alicebench.calls.chat import Message, Reply
+from pytest_alicebench.calls.chat import Message, Reply, ToolCall
 from pytest_alicebench.records import Attempt, plain, total
 from pytest_alicebench.solvers import Identity
 
 VERSION = "ATIF-v1.8"
+# Of a tool call's arguments. A record that is nested much deeper cannot be stored and read back.
+MOST_DEPTH = 50
 
 
 class Observation(NamedTuple):
@@ -44,8 +46,7 @@ class Trajectory:
                 {
                     "tool_call_id": call.id,
                     "function_name": call.name,
-                    # Some tools take free text, and models write broken JSON.
-                    "arguments": {"input": call.arguments} if call.parsed is None else call.parsed,
+                    "arguments": _arguments(call),
                 }
                 for call in message.tool_calls
             ]
@@ -102,6 +103,18 @@ class Trajectory:
             {"step_id": len(self.steps) + 1, "timestamp": now, "source": source, "message": text}
         )
         return self.steps[-1]
+
+
+def _arguments(call: ToolCall) -> dict[str, Any]:
+    """Some tools take free text, and models write broken JSON."""
+    parsed = call.parsed
+    level: list[Any] = [parsed]
+    for _ in range(MOST_DEPTH):
+        groups = (
+            one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list)
+        )
+        level = [item for group in groups for item in group]
+    return {"input": call.arguments} if parsed is None or level else parsed
 
 
 def _metrics(replies: Sequence[Reply]) -> dict[str, float]:

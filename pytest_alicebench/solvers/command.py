@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 # Outside the workspace, so that neither shows in a diff. The pause outlasts a tick of the files' clock.
 ERRORS, STARTED = "/tmp/agent.stderr", "/tmp/agent.started"
 START = f': >{STARTED}; sleep 0.02; exec "$@" 2>{ERRORS}'
+UNTOUCHED = f'[ -e {STARTED} ] && [ -z "$(find . -xdev -newer {STARTED} 2>/dev/null | head -n 1)" ]'
 SHOWN = 300
 MOST_BYTES = 64_000_000
 
@@ -105,7 +106,7 @@ class Command(solvers.Solver):
             return self.options.attempt(done.output)
         errors = sandbox.run(["tail", "-c", "10000", ERRORS]).output
         # A program that failed before it touched anything was probably not set up to run here.
-        if not sandbox.run(f"find . -xdev -newer {STARTED} 2>/dev/null | head -n 1").output:
+        if sandbox.run(UNTOUCHED).exit_code == 0:
             raise self.crash(done.exit_code, errors or done.output, trial)
         return Attempt(text=done.output, meta={"exit_code": done.exit_code, "stderr": errors})
 

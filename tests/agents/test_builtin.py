@@ -53,6 +53,7 @@ def test_at_each_limit_the_workspace_is_judged_and_the_limit_named(project, serv
         ("edit_file", {"path": "calc.py", "old": "return", "new": ""}),
         ("edit_file", {"path": "nowhere.py", "old": "a", "new": "b"}),
         ("edit_file", {"path": "calc.py"}),
+        ("bash", {"command": json.loads("[" * 300 + "]" * 300)}),
         ("bash", {"command": "seq 100000; exit 3"}),
         ("edit_file", {"path": "calc.py", "old": "a - b", "new": "a + b"}),
     ]
@@ -91,11 +92,12 @@ def test_at_each_limit_the_workspace_is_judged_and_the_limit_named(project, serv
     }
     asked = [scene_of(request) for request in server.requests]
     assert (asked.count("steps"), asked.count("cost")) == (3, 1)
-    unapproved, ambiguous, missing, incomplete, long, _ = (out for _, _, out in calls(found["clumsy"][1]))
+    unapproved, ambiguous, missing, incomplete, deep, long, _ = (c[2] for c in calls(found["clumsy"][1]))
     assert "no tool 'write_file'" in unapproved
     assert "occurs 2 times" in ambiguous
     assert "No such file" in missing
     assert "old: Field required" in incomplete
+    assert "Wrong arguments" in deep
     assert (long[:4], long[-15:], len(long) < 17_000) == ("1\n2\n", "[exit status 3]", True)
 
 

@@ -82,7 +82,8 @@ def test_a_command_that_hangs_is_judged_and_the_limit_that_fired_is_named(projec
     command = 'kind = "command"\nprice = [0, 0]\ncommand = '
     quick, busy = f'"{SLEEP}"\ntimeout_s = 0.2', '["sh", "-c", "while :; do :; done"]'
     solvers = table("quick", command + quick) + table("busy", command + busy)
-    project.config('solver = ["quick", "busy"]\nlimits = { cpu_s = 2 }\n' + solvers)
+    # The limit binds the judge's pytest too, which needs about a second.
+    project.config('solver = ["quick", "busy"]\nlimits = { cpu_s = 5 }\n' + solvers)
     assert verdicts(items(project.pytest("--alice-concurrency=2"), by="solver")) == {
         "quick": ("solved", "timeout_s"),
         "busy": ("solved", "sandbox cpu"),
@@ -92,11 +93,12 @@ def test_a_command_that_hangs_is_judged_and_the_limit_that_fired_is_named(projec
 def test_a_command_that_fails_is_judged_if_it_got_to_work(project):
     stage(project, "any")
     lines = {"right": f"{FIX}; exit 1", "wrong": "rm calc.py; exit 1", "broken": "python -c 'import absent'"}
+    lines["tidy"] = f"{FIX}; rm /tmp/*; exit 1"
     command = 'kind = "command"\nprice = [0, 0]\ncommand = '
     solvers = (table(name, command + json.dumps(["sh", "-c", line])) for name, line in lines.items())
     project.config(f"solver = {list(lines)}\n" + "".join(solvers))
     found = items(project.pytest(), by="solver")
-    assert [found[name][0]["outcome"] for name in lines] == ["solved", "unsolved", "error"]
+    assert [found[name][0]["outcome"] for name in lines] == ["solved", "unsolved", "error", "solved"]
     assert "No module named 'absent'" in found["broken"][0]["reason"]
 
 
