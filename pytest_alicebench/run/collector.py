@@ -56,7 +56,9 @@ class Collector:
 
     @cached_property
     def solvers(self) -> list[Solver]:
-        return [choose(spec, self.settings) for spec in dict.fromkeys(self.settings.solver or ["reference"])]
+        specs = dict.fromkeys(self.settings.solver or ["reference"])
+        with self.uncaptured():  # One that has to wait for its agent says so.
+            return [choose(spec, self.settings) for spec in specs]
 
     def parametrize(self, metafunc: pytest.Metafunc, mark: pytest.Mark) -> None:
         try:

@@ -1,11 +1,13 @@
 """The user's own agent behind an HTTP endpoint, described entirely by configuration."""
 
 import json
+import sys
 import time
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urljoin
@@ -27,7 +29,9 @@ if TYPE_CHECKING:
     from pytest_alicebench.money.purse import Bill
     from pytest_alicebench.run.trial import Trial
 
-HEALTH_TIMEOUT_S = 10
+HEALTH_TIMEOUT_S, POLL_S = 10, 0.2
+# A proxy, or a port that Docker publishes, accepts the connection of an agent that is starting and breaks it.
+STARTING: tuple[Kind, ...] = ("unreachable", "busy", "broken")
 # An agent acts, so a request that it may have begun is never sent twice.
 UNHEARD: tuple[Kind, ...] = ("unreachable", "rate limit", "busy")
 
@@ -38,10 +42,16 @@ class Options(endpoint.Options, Paths, EndpointOptions):
     health: str | None = None
     # Where the health response keeps the agent's version.
     health_version: str = "version"
+    # How long `health` may go on failing. By default, as long as a call's retries would wait in all.
+    start_s: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     timeout_s: float = Field(default=600, gt=0)
     # Where its side effects show: a Prometheus address, and the folder that it writes to.
     metrics: str | None = None
     data: Path | None = None
+
+    @property
+    def seconds_to_start(self) -> float:
+        return self.backoff_s * ((1 << self.retries) - 1) if self.start_s is None else self.start_s
 
 
 class Agent(solvers.Solver):
@@ -65,21 +75,27 @@ class Agent(solvers.Solver):
         super().__init__(options.identity(name, version=options.version or reported, settings=settings))
 
     def check_health(self, name: str) -> str | None:
-        """Note whether the agent is up, waiting a little for one that is starting. Returns its version."""
+        """Note whether the agent is up, waiting for one that is starting. Returns its version."""
         options = self.options.but(timeout_s=HEALTH_TIMEOUT_S)
         probe = endpoint.Endpoint(name, urljoin(options.url, options.health), options)
-        tries = 0
-        while True:
+        began = time.monotonic()
+        for tries in count():
             try:
                 with probe.open(None, fill(options.headers, {"conversation": "health"})) as response:
                     body = response.read()
                 break
             except Failure as failure:
-                starting = failure.kind in ("unreachable", "busy")
-                if not starting or (wait := probe.wait(failure, tries := tries + 1)) is None:
+                patience = max(
+                    options.seconds_to_start, min(failure.retry_after or 0, endpoint.LONGEST_WAIT_S)
+                )
+                if failure.kind not in STARTING or time.monotonic() - began >= patience:
                     self.unhealthy = f"{name} failed its health check: {failure.message}"
                     return None
-                time.sleep(wait)
+                if not tries:  # A stopped agent looks just like one that is starting, but its user knows.
+                    where = endpoint.public(probe.url)
+                    notice = f"{name} is not up at {where}; waiting {patience:g} s for it (start_s)"
+                    print(f"\nalicebench: {notice}", file=sys.stderr, flush=True)
+                time.sleep(POLL_S)
         with suppress(ValueError):
             if (version := optional(json.loads(body), options.health_version)) is not None:
                 return str(version)

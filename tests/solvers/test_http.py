@@ -1,4 +1,6 @@
 from collections import defaultdict
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -11,6 +13,16 @@ from tests.model_server import Raw, refuse, server
 __all__ = ["server"]
 TOKEN = "alice-secret-token"
 TWO_TURNS = "assert judge.exact(case, solver.solve(case.follow_up(solver.solve(case), 'again')))"
+
+
+class Starting(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.rfile.read(int(self.headers.get("content-length", 0)))
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b'{"data": {"text": "a0"}}')
+
+    do_POST = do_GET
 
 
 def configure(project, server, settings):
@@ -88,6 +100,22 @@ def test_a_failed_health_check_makes_every_item_an_error(project, server):
     run = project.pytest()
     assert (run.status, set(run.outcomes.values()), server.requests) == (6, {"error"}, [])
     assert "failed its health check: HTTP 503" in run.results[0]["reason"]
+
+
+def test_a_refused_connection_is_told_at_once_and_an_agent_that_is_starting_is_waited_for(project):
+    project.bench(cases=1)
+    with HTTPServer(("127.0.0.1", 0), Starting, bind_and_activate=False) as agent:
+        agent.server_bind()
+        address = SimpleNamespace(url=f"http://127.0.0.1:{agent.server_port}")
+        configure(project, address, 'health = "/health"\nstart_s = 100\nprice = [0, 0]')
+        with project.start(out="out") as running:
+            assert any(f"alice is not up at {address.url}/health" in line for line in running.stdout)
+            agent.server_activate()
+            agent.get_request()[0].close()  # As Docker's port does, before the agent behind it listens.
+            agent.timeout = 0.05
+            while running.poll() is None:
+                agent.handle_request()
+            assert running.returncode == 0, running.stdout.read()
 
 
 @given(st.lists(st.sampled_from(["{seed}", "{prompt}", "${HOME}", '"}', "\\1"]) | st.text()).map("".join))
