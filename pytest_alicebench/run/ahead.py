@@ -37,7 +37,8 @@ class RunAhead:
         self.name: str = xdist.get("workerid", "main")
         self.config, self.coordinator, self.planned = config, coordinator, planned
         cores = threading.Semaphore(math.ceil(CORES / xdist.get("workercount", 1)))
-        self.services = Services(settings, coordinator, Secrets(settings), cores, choose_judges(settings))
+        judges = choose_judges(settings) if planned else []
+        self.services = Services(settings, coordinator, Secrets(settings), cores, judges)
         self.nodes: dict[Key, tuple[Any, Item]] = {item.key: (node, item) for node, item in planned}
         self.first_nodes = {item.key.bench: node for node, item in reversed(planned)}
         self.causes = {bench: self.inline_cause(node) for bench, node in self.first_nodes.items()}

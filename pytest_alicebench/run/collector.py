@@ -23,7 +23,7 @@ from pytest_alicebench.run import link, shards
 from pytest_alicebench.run.ahead import RunAhead
 from pytest_alicebench.run.proposal import propose
 from pytest_alicebench.run.worker import Worker
-from pytest_alicebench.solvers import FREE, Options, Solver
+from pytest_alicebench.solvers import FREE, Identity, Options, Solver
 from pytest_alicebench.solvers.choice import choose
 from pytest_alicebench.tasks import Task
 from pytest_alicebench.tasks.required import RequiredTask
@@ -37,6 +37,8 @@ class Collector:
         # Where each benchmark is defined.
         self.benches: dict[str, str] = {}
         self.problem: str | None = None
+        # Ordinary tests must run without the agent's token, so this counts only if a benchmark is selected.
+        self.unusable_solver: str | None = None
 
     @cached_property
     def settings(self) -> configuration.Settings:
@@ -55,10 +57,21 @@ class Collector:
         return coordinator
 
     @cached_property
-    def solvers(self) -> list[Solver]:
+    def unbuilt(self) -> list[Solver]:
+        """The solvers by name alone, which is enough for items that will not run."""
         specs = dict.fromkeys(self.settings.solver or ["reference"])
-        with self.uncaptured():  # One that has to wait for its agent says so.
-            return [choose(spec, self.settings) for spec in specs]
+        return [Solver(Identity(name=spec, kind="unbuilt", pace="local")) for spec in specs]
+
+    @cached_property
+    def solvers(self) -> list[Solver]:
+        try:
+            with self.uncaptured():  # One that has to wait for its agent says so.
+                return [choose(solver.identity.name, self.settings) for solver in self.unbuilt]
+        except BadInput as error:
+            if "typed_solver" in self.settings.flags:
+                raise
+            self.unusable_solver = str(error)
+            return self.unbuilt
 
     def parametrize(self, metafunc: pytest.Metafunc, mark: pytest.Mark) -> None:
         try:
@@ -88,7 +101,7 @@ class Collector:
             loaded.left_out = ""
         tiers = {task.case.id: of for task, of in zip(loaded.tasks, bench.tiers(loaded.tasks), strict=True)}
         tasks = [task for task in loaded.tasks if task is PLACEHOLDER or tiers[task.case.id] in wanted]
-        solvers = self.solvers
+        solvers = self.solvers if wanted else self.unbuilt
         if bench.experiment and self.selection.names(bench):
             from pytest_alicebench.collection import experiment
 
@@ -144,6 +157,8 @@ class Collector:
         dropped = {node: item.loaded for node, item in ours if item.loaded.left_out is not None}
         items[:] = [node for node in items if node not in dropped]
         planned = [(node, item) for node, item in ours if node not in dropped]
+        if planned and self.unusable_solver:
+            raise pytest.UsageError(self.unusable_solver)
         try:
             ahead = RunAhead(self.config, self.settings, self.coordinator, planned)
             header = [*self.header(planned, dropped.values()), *ahead.explain_inline()]
