@@ -1,5 +1,7 @@
 """The tools of the built-in agent, which an HTTP agent is offered too."""
 
+import io
+from itertools import islice
 from typing import Any
 
 from pydantic import Field, ValidationError
@@ -10,7 +12,7 @@ from pytest_alicebench.calls.chat import Tool, ToolCall
 from pytest_alicebench.records import Record
 from pytest_alicebench.sandboxes import Sandbox
 
-SHOWN = 16_000
+SHOWN, MOST_LINES = 16_000, 100_000
 SHELL = 'command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"'
 
 
@@ -44,10 +46,11 @@ class ReadFile(Action):
     lines: int = Field(default=400, ge=1)
 
     def take(self, sandbox: Sandbox, options: ToolOptions) -> Observation:
-        lines = sandbox.read(self.path).splitlines(keepends=True)
-        end = self.first_line - 1 + self.lines
-        text = b"".join(lines[self.first_line - 1 : end]).decode(errors="replace")
-        more = f"[{len(lines) - end} more lines]" if len(lines) > end else ""
+        # Never as a list, which for a file of empty lines is many times the file's size.
+        file = io.BytesIO(content := sandbox.read(self.path))
+        start = min(self.first_line - 1, len(content))
+        text = b"".join(islice(file, start, start + min(self.lines, MOST_LINES))).decode(errors="replace")
+        more = f"[{left} more lines]" if (left := sum(1 for _ in file)) else ""
         return Observation(text + more or "[empty]", False)
 
 

@@ -1,9 +1,14 @@
 """A model on a case with a workspace."""
 
 import json
+from contextlib import closing
 
 import pytest
 
+from pytest_alicebench.agents import tools
+from pytest_alicebench.agents.options import ToolOptions
+from pytest_alicebench.calls.chat import ToolCall
+from pytest_alicebench.sandboxes import Environment
 from tests.agents.scenes import (
     FIX,
     HURRIED,
@@ -113,6 +118,21 @@ def test_a_slow_command_ends_alone_and_a_cap_that_allows_no_call_is_not_scored(p
     assert (slow["outcome"], attempt["timed_out"], attempt["text"]) == ("unsolved", None, "I gave up.")
     assert "this command was stopped at its wall limit" in calls(attempt)[0][2]
     assert (poor["outcome"], "max_cost_usd; raise that" in poor["reason"]) == ("not_run", True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        ({"first_line": 2, "lines": 1}, "\ufffd\n[2 more lines]"),
+        ({"first_line": 3, "lines": 10**30}, "\nlast"),
+        ({"first_line": 10**30}, "[empty]"),
+    ],
+)
+def test_any_part_of_any_file_can_be_read(backend, arguments, shown):
+    call = ToolCall(id="1", name="read_file", arguments=json.dumps({"path": "file", **arguments}))
+    with closing(backend.open(Environment())) as sandbox:
+        sandbox.write("file", b"first\n\xff\n\nlast")
+        assert tools.use(call, sandbox, ToolOptions()).output == shown
 
 
 def test_the_briefing_reaches_the_model_and_is_attested(project, server):
