@@ -151,6 +151,27 @@ def test_an_agent_that_keeps_the_verifier_from_a_verdict_is_unsolved(project, ba
     assert results["killer"]["artifacts"].keys() == {"verifier.log", "verifier-control.log"}
 
 
+def test_a_task_with_no_solution_is_controlled_on_an_untouched_machine(project, backend):
+    verifiers = {"sound": f"[ -e killer ] || {ZERO}", "silent": "true"}
+    for name, verifier in verifiers.items():
+        (write_task(project.path / "tasks0" / name, verifier=verifier) / "solution/solve.sh").unlink()
+    run, _ = run_tasks(project, {}, project.agent("return sandbox.run('touch killer').output"))
+    assert run.outcomes == {"sound": "unsolved", "silent": "error"}
+
+
+def test_a_download_that_fails_only_once_is_not_held_against_the_agent(project, docker_engine, monkeypatch):
+    network = f"test-{uuid.uuid4().hex}"
+    monkeypatch.setenv("ALICEBENCH_DOCKER_NETWORK", network)
+    project.config('[tool.alicebench.benches.shell]\nnetwork = ["verifier"]')
+    verifier = f": pip install pytest; [ -e /outage ] && rm /outage && exit; {VERIFIER}"
+    docker_engine("network", "create", "--internal", network)
+    try:
+        cases = {"once": ("touch /outage", {}, "error", "wrote no reward")}
+        run_agents(project, cases, image=docker_engine.image, verifier=verifier)
+    finally:
+        docker_engine("network", "rm", network)
+
+
 def test_an_agent_that_wrecks_its_container_is_unsolved(project, docker_engine):
     rename = r"mkfifo /a /b; (printf 'a\rb\nc' > /proc/self/comm; : >/a; read </b) >/dev/null 2>&1 & cat /a"
     cases = {
