@@ -15,6 +15,7 @@ MOST_UNSOLVED = 20
 # A comment on GitHub holds 65,536 characters.
 MOST_CASES = 30
 MOST_EXPERIMENTS = 15
+MOST_WHY = 500
 MARKS = {"passed": "✅", "failed": "❌", "error": "⚠️"}
 # Markup, and what GitHub turns into links and mentions. An underscore inside a word is harmless.
 ACTIVE = re.compile(r"[\\`*\[\]<>|&~#@!]|\$(?!\d)|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
@@ -64,7 +65,11 @@ def verdicts(report: Report) -> Iterator[str]:
     short = [rate for rate in report.pass_rates if rate.status == "failed"]
     if checks := [*(report.gate.checks if report.gate else ()), *short[:MOST_UNSOLVED]]:
         rows = (
-            [f"{MARKS[c.status]} {c.status}", escape(comparison.name_of(c, report)), escape(c.message)]
+            [
+                f"{MARKS[c.status]} {c.status}",
+                escape(comparison.name_of(c, report)),
+                escape(c.message[:MOST_WHY]),
+            ]
             for c in checks
         )
         yield table(["result", "check", "why"], rows, figures=False)

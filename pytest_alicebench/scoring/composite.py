@@ -39,7 +39,7 @@ def parts(patch: Patch, attempt: Attempt) -> dict[str, float]:
     calls, cost = list(trajectory.calls()), cost_of(attempt, trajectory)
     allowance = SIZE_FACTOR * patch.reference_lines + SIZE_SLACK
     found = {
-        "functionality": patch.fixed / (patch.to_fix + patch.regressions),
+        "functionality": patch.fixed / max(1, patch.to_fix + patch.regressions),
         "directness": allowance / max(allowance, patch.lines) / (1 + patch.blemishes / HALF_BLEMISHES),
         "efficiency": None if cost is None else 1 / (1 + cost / HALF_COST_USD),
         "self_correction": conduct.self_correction(calls),

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from pytest_alicebench.plan import Plan
 from pytest_alicebench.records import Record, Result, grouped, total
-from pytest_alicebench.scoring.paired import BenchChange, compare, points
-from pytest_alicebench.scoring.scores import mean_checks
+from pytest_alicebench.scoring.paired import BenchChange, bench_changes
+from pytest_alicebench.scoring.scores import mean_points
 from pytest_alicebench.scoring.sides import Side
 
 # Ends the name of an agent's twin, which is also told what the task knows.
@@ -54,15 +54,17 @@ class Experiment(Contrast):
 
 
 def arm(results: Sequence[Result]) -> Arm:
+    composites = [value for r in results if isinstance(value := r.checks.get("composite"), int | float)]
     return Arm(
-        solved=sum(result.outcome == "solved" for result in results),
-        score=round(fmean(map(points, results)), 9),
-        cost_usd=total(result.cost_usd for result in results),
-        composite=mean_checks(results).get("composite"),
+        solved=[result.outcome for result in results].count("solved"),
+        score=round(mean_points(results), 9),
+        cost_usd=total([result.cost_usd for result in results]),
+        composite=fmean(composites) if composites else None,
     )
 
 
-def contrast(pairs: int, a: Arm, b: Arm) -> Contrast:
+def contrast(pairs: int, a: Arm, b: Arm) -> dict[str, Any]:
+    """The fields of a `Contrast`."""
     change = round(b.score - a.score, 9)
     verdict: Effect
     if pairs >= STRONG_RUNS and (a.solved, b.solved) == (0, pairs):
@@ -72,13 +74,13 @@ def contrast(pairs: int, a: Arm, b: Arm) -> Contrast:
     else:
         verdict = "task too easy" if a.solved == b.solved == pairs else "no effect"
     cost = None if a.cost_usd is None or b.cost_usd is None else round(b.cost_usd - a.cost_usd, 9)
-    return Contrast(pairs=pairs, a=a, b=b, change=change, cost_difference_usd=cost, verdict=verdict)
+    return {"pairs": pairs, "a": a, "b": b, "change": change, "cost_difference_usd": cost, "verdict": verdict}
 
 
 def overall(change: BenchChange, scenarios: Sequence[Scenario]) -> Effect:
     """Unlike a scenario's verdict, this one takes a significant change, or one in most scenarios."""
     verdicts = [scenario.verdict for scenario in scenarios]
-    if change.finding in ("worse", "collapsed"):
+    if change.fell:
         return "worse"
     if 2 * verdicts.count("strong effect") >= len(verdicts) and "worse" not in verdicts:
         return "strong effect"
@@ -91,7 +93,7 @@ def overall(change: BenchChange, scenarios: Sequence[Scenario]) -> Effect:
 
 def interval(change: BenchChange) -> tuple[float, float]:
     if change.ci95:
-        return max(-100.0, change.ci95[0]), min(100.0, change.ci95[1])
+        return change.ci95
     # Every case moved alike. At least this share of such cases does, and the rest could move any way.
     share = 0.025 ** (1 / change.cases)
     return share * change.change - 100 * (1 - share), share * change.change + 100 * (1 - share)
@@ -103,10 +105,10 @@ def between(plan: Plan, results: Sequence[Result], a: str, b: str) -> Iterator[E
     partners = grouped((result for result in own if result.graded), lambda r: (r.bench, r.case, r.seed))
     paired = [result for pair in partners.values() if len(pair) == 2 for result in pair]
     sides = Side(plan, paired, a), Side(plan, paired, b)
-    for change in compare(*sides).benches:
+    for change in bench_changes(*sides):
         old, new = (side.graded[change.bench] for side in sides)
         scenarios = [
-            Scenario(case=case, **dict(contrast(len(seeds), arm(seeds), arm(new[case]))))
+            Scenario(case=case, **contrast(len(seeds), arm(seeds), arm(new[case])))
             for case, seeds in old.items()
         ]
         pairs = sum(scenario.pairs for scenario in scenarios)
@@ -116,7 +118,7 @@ def between(plan: Plan, results: Sequence[Result], a: str, b: str) -> Iterator[E
             for cases, score in ((old, change.before), (new, change.after))
         )
         yield Experiment(
-            **dict(contrast(pairs, *arms).but(verdict=overall(change, scenarios))),
+            **contrast(pairs, *arms) | {"verdict": overall(change, scenarios)},
             bench=change.bench,
             solver_a=a,
             solver_b=b,

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from pytest_alicebench.plan import Plan
 from pytest_alicebench.records import Key, Record, Result, grouped, total
-from pytest_alicebench.scoring.paired import BenchChange, Comparison, points
-from pytest_alicebench.scoring.scores import Score
+from pytest_alicebench.scoring.paired import BenchChange, Comparison
+from pytest_alicebench.scoring.scores import Score, points
 from pytest_alicebench.scoring.sides import Side
 from pytest_alicebench.text import some
 
@@ -118,14 +118,13 @@ def ratio(pairs: Sequence[tuple[float | None, float | None]]) -> float | None:
 
 def regression(side: Side, change: BenchChange) -> Check:
     tolerance = side.plan.gates.tolerance
-    fell = change.finding in ("worse", "collapsed")
-    tolerated = fell and -change.change <= tolerance
+    tolerated = change.fell and -change.change <= tolerance
     finding = "lost half of its score or more" if change.finding == "collapsed" else change.finding
     message = f"{change.before:.1f} to {change.after:.1f}, {finding} (p = {change.p_worse_adjusted:.2g})"
     message += f", within the tolerance of {tolerance:g}" * tolerated
     cases = side.graded[change.bench]
     culprits = (r for fallen in change.regressed for r in cases[fallen.case] if points(r) < fallen.before)
-    return check(f"baseline, {change.bench}", side.solver, tolerated or not fell, message, culprits)
+    return check(f"baseline, {change.bench}", side.solver, tolerated or not change.fell, message, culprits)
 
 
 def against_baseline(side: Side, comparison: Comparison) -> Iterator[Check]:

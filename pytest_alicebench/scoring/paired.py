@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from pytest_alicebench.records import Record, Result, total
-from pytest_alicebench.scoring.scores import Part, score_of
+from pytest_alicebench.scoring.scores import Part, mean_points, score_of
 from pytest_alicebench.scoring.sides import Side, cautions, mismatches
 from pytest_alicebench.scoring.significance import holm, mean_interval, sign_flip
 
@@ -45,6 +45,10 @@ class BenchChange(Record):
     def change(self) -> float:
         return round(self.after - self.before, 9)
 
+    @property
+    def fell(self) -> bool:
+        return self.finding in ("worse", "collapsed")
+
 
 class Comparison(Record):
     format: Literal[1] = 1
@@ -56,43 +60,44 @@ class Comparison(Record):
     cautions: tuple[str, ...]
 
 
-def points(result: Result) -> float:
-    return result.score - result.penalty
+def possible(change: float) -> float:
+    """No score can move by more than 100, however wide the t interval of a few cases is."""
+    return max(-100.0, min(100.0, change))
 
 
 def pair(name: str, before: Side, after: Side) -> BenchChange:
     cases = [case for case in after.graded[name] if case in before.graded[name]]
     old, new = ([side.graded[name][case] for case in cases] for side in (before, after))
-    changes = [
-        CaseChange(
-            case=case, before=round(fmean(map(points, was)), 9), after=round(fmean(map(points, now)), 9)
-        )
+    means = {
+        case: (round(mean_points(was), 9), round(mean_points(now), 9))
         for case, was, now in zip(cases, old, new, strict=True)
-    ]
+    }
+    changes = [CaseChange(case=case, before=a, after=b) for case, (a, b) in means.items() if a != b]
     bench = after.plan.benches[name]
     usual_weight = fmean(bench.cases[case].weight for case in cases)
-    differences = [(c.after - c.before) * bench.cases[c.case].weight / usual_weight for c in changes]
+    differences = [(b - a) * bench.cases[case].weight / usual_weight for case, (a, b) in means.items()]
     p_worse, p_better = sign_flip(differences)
+    interval = mean_interval(differences)
     was, now = (score_of([Part(bench, [r for seeds in side for r in seeds])]) or 0 for side in (old, new))
     return BenchChange(
         bench=name,
         cases=len(cases),
         before=was,
         after=now,
-        ci95=mean_interval(differences),
+        ci95=interval and (possible(interval[0]), possible(interval[1])),
         p_worse=p_worse,
         p_better=p_better,
         p_two_sided=min(1, 2 * p_worse, 2 * p_better),
         regressed=tuple(change for change in changes if change.after < change.before),
         improved=tuple(change for change in changes if change.after > change.before),
-        flaky=tuple(
-            case
-            for case, *sides in zip(cases, old, new, strict=True)
-            if any(len({result.outcome for result in seeds}) > 1 for seeds in sides)
-        ),
+        flaky=tuple(case for case, was, now in zip(cases, old, new, strict=True) if flips(was) or flips(now)),
         cost_usd=(one_pass(old, lambda r: r.cost_usd), one_pass(new, lambda r: r.cost_usd)),
         duration_s=(one_pass(old, lambda r: r.duration_s) or 0, one_pass(new, lambda r: r.duration_s) or 0),
     )
+
+
+def flips(seeds: Sequence[Result]) -> bool:
+    return len(seeds) > 1 and len({result.outcome for result in seeds}) > 1
 
 
 def one_pass(cases: Sequence[Sequence[Result]], figure: Callable[[Result], float | None]) -> float | None:
@@ -109,8 +114,8 @@ def finding(change: BenchChange, worse: bool, better: bool) -> Finding:
     return "better" if better else "no clear change"
 
 
-def compare(before: Side, after: Side, alpha: float = ALPHA) -> Comparison:
-    """Each benchmark that the sides share. It is for the caller to heed the mismatches."""
+def bench_changes(before: Side, after: Side, alpha: float = ALPHA) -> tuple[BenchChange, ...]:
+    """Each benchmark that the sides share, with the tests corrected for their number."""
     changes = [
         pair(name, before, after)
         for name, cases in after.graded.items()
@@ -122,18 +127,23 @@ def compare(before: Side, after: Side, alpha: float = ALPHA) -> Comparison:
         shared = (seeds for case, seeds in before.graded[name].items() if case in after.graded[name])
         return len(changes) * 0.5 ** sum(any(r.score for r in seeds) for seeds in shared) > alpha
 
+    return tuple(
+        change.but(
+            p_worse_adjusted=p_worse,
+            finding=finding(change, p_worse <= alpha, p_better <= alpha),
+            too_small=p_worse > alpha and too_small(change.bench),
+        )
+        for change, p_worse, p_better in zip(changes, worse, better, strict=True)
+    )
+
+
+def compare(before: Side, after: Side, alpha: float = ALPHA) -> Comparison:
+    """It is for the caller to heed the mismatches."""
     return Comparison(
         before=before.plan.solvers[before.solver].label,
         after=after.plan.solvers[after.solver].label,
         alpha=alpha,
-        benches=tuple(
-            change.but(
-                p_worse_adjusted=p_worse,
-                finding=finding(change, p_worse <= alpha, p_better <= alpha),
-                too_small=p_worse > alpha and too_small(change.bench),
-            )
-            for change, p_worse, p_better in zip(changes, worse, better, strict=True)
-        ),
+        benches=bench_changes(before, after, alpha),
         mismatches=tuple(mismatches(before, after)),
         cautions=tuple(cautions(before, after)),
     )

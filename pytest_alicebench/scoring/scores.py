@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from math import fsum
 from statistics import fmean, median, stdev
 from typing import Literal, get_args
 
@@ -67,19 +68,39 @@ class Part:
         )
 
 
+def points(result: Result) -> float:
+    return result.score - result.penalty
+
+
+def mean_points(results: Sequence[Result]) -> float:
+    return fsum(map(points, results)) / len(results)
+
+
 def score_of(parts: Sequence[Part], keep: Callable[[Result], bool] = lambda _: True) -> float | None:
     """The score over some of the results. Penalties take a benchmark down to 0 at most."""
     scores, shares = [], []
     for part in parts:
         if kept := [result for result in part.results if keep(result)]:
-            cases = list(Part(part.bench, kept).cases())
-            points = sum(
-                share * sum(r.score - r.penalty for r in seeds) / len(seeds) for share, seeds in cases
-            )
-            scores.append(max(0.0, points))
+            cases = Part(part.bench, kept).cases()
+            scores.append(max(0.0, sum(share * mean_points(seeds) for share, seeds in cases)))
             shares.append(part.share)
     # Rounded, so that 8 of 10 meets a threshold of 80 whatever the order of the sum.
     return round(fmean(scores, shares), 9) if scores else None
+
+
+def seed_scores(parts: Sequence[Part]) -> list[float]:
+    """The score of each seed alone. A case that lacks a seed keeps its mean, and so adds no deviation."""
+    seeds = {result.seed for part in parts for result in part.results}
+    by_part = []
+    for part in parts:
+        whole, shifts = 0.0, dict.fromkeys(seeds, 0.0)
+        for share, results in Part(part.bench, part.results).cases():
+            mean = mean_points(results)
+            whole += share * mean
+            for result in results:
+                shifts[result.seed] += share * (points(result) - mean)
+        by_part.append([max(0.0, whole + shift) for shift in shifts.values()])
+    return [round(fmean(scores, [part.share for part in parts]), 9) for scores in zip(*by_part, strict=True)]
 
 
 def summarise(parts: Sequence[Part], plan: Plan, level: Level, name: str) -> Score:
@@ -95,13 +116,7 @@ def summarise(parts: Sequence[Part], plan: Plan, level: Level, name: str) -> Sco
     def estimates(estimator: Callable[[int, int, int], float | None]) -> dict[str, float]:
         return {str(k): round(fmean([estimator(*tally, k) or 0 for tally in tallies], shares), 9) for k in ks}
 
-    def score_of_seed(seed: int) -> float:
-        # A case that lacks this seed keeps its mean, or the seeds would differ only in which cases they hold.
-        has_it = {(result.bench, result.case) for result in results if result.seed == seed}
-        return score_of(parts, lambda r: r.seed == seed or (r.bench, r.case) not in has_it) or 0
-
-    seeds = {result.seed for result in results}
-    by_seed = [score_of_seed(seed) for seed in seeds] if len(seeds) > 1 else [score]
+    by_seed = seed_scores(parts)
     counts = Counter(result.outcome for result in results)
     cost = total(result.cost_usd for result in results)
     speeds = [result.tokens_per_s for result in results if result.tokens_per_s is not None]

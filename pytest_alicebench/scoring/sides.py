@@ -44,6 +44,11 @@ def counterpart(solver: str, earlier: Plan) -> str:
     return next(iter(earlier.solvers))
 
 
+def judging(plan: Plan) -> dict[str, Data]:
+    """All about the judges that can move a score."""
+    return {judge.name: judge.model_dump(mode="json", exclude={"price", "pace"}) for judge in plan.judges}
+
+
 def mismatches(before: Side, after: Side) -> Iterator[str]:
     """Differences that can move a score by themselves. Comparing across them needs the user's word."""
     for side, which in (before, "earlier"), (after, "later"):
@@ -54,10 +59,7 @@ def mismatches(before: Side, after: Side) -> Iterator[str]:
             yield f"the benchmark {name} is missing"
         elif ALL_CASES not in new.cases:  # Data that could not be had already makes the run incomplete.
             yield from (f"{name}: {difference}" for difference in bench_mismatches(old, new))
-    judges = [
-        {judge.name: judge.model_dump(exclude={"price", "pace"}) for judge in side.plan.judges}
-        for side in (before, after)
-    ]
+    judges = [judging(side.plan) for side in (before, after)]
     if judges[0] != judges[1]:
         was, now = (", ".join(names) or "none" for names in judges)
         yield (

@@ -105,7 +105,7 @@ def shown(entry: Entry, number: int, trace: Trace) -> dict[str, object]:
         **result.model_dump(include={"bench", "case", "seed", "outcome", "reason", "checks"}),
         **trace.model_dump(exclude={"result"}, exclude_defaults=True),
         "solver": entry.name,
-        "version": entry.solver.version,
+        "version": entry.solver.short_version,
         "marks": entry.marks,
         "facts": facts(entry, result),
         "files": files(run, result),

@@ -31,13 +31,15 @@ def grid(name: str, boards: Sequence[Board]) -> dict[str, object]:
 
     def reasons(entry: Entry) -> list[str]:
         why = {r.case: r.reason or "" for r in reversed(entry.results[name]) if r.outcome != "solved"}
-        return [why.get(case, "")[:MOST_REASON] for case in cases]
+        texts = (why.get(case, "") for case in cases)
+        return [text[:MOST_REASON] + "…" * (len(text) > MOST_REASON) for text in texts]
 
     columns = [
         {
             "solver": row.entry.name,
+            "version": row.entry.solver.short_version,
             "run": row.entry.run.id,
-            "finished": f"{row.entry.run.finished:%Y-%m-%d %H:%M}",
+            "finished": row.entry.run.when,
             "marks": row.marks,
             "cells": cells(row.entry),
             "reasons": [] if row.superseded else reasons(row.entry),

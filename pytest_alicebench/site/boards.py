@@ -9,6 +9,7 @@ from pytest_alicebench.names import AXES
 from pytest_alicebench.plan import BenchPlan
 from pytest_alicebench.records import digest, grouped
 from pytest_alicebench.scoring.scores import Level, Score, ladder
+from pytest_alicebench.scoring.sides import judging
 from pytest_alicebench.site.runs import Entry
 
 LEVELS = ("overall", "axis", "bench")
@@ -50,7 +51,7 @@ class Board:
         parts = [
             "partial: no judge saw the pages" * partial,
             f"{tiers} tier",
-            f"{first.score.cases:,} cases",
+            f"{first.score.cases:,} case" + "s" * (first.score.cases != 1),
             "not the pinned data" * any(bench.data.pinned is False for bench in self.benches),
             judges and f"judged by {judges}",
             f"terms {self.terms[:6]}",
@@ -86,7 +87,7 @@ def terms(entry: Entry, score: Score) -> str:
             [bench_terms(entry, bench.name) for bench in benches],
             [float(bench.weight) for bench in benches if score.level != "bench"],
             [(b.axis, float(plan.axis_weights.get(b.axis, 1))) for b in benches if score.level == "overall"],
-            {judge.name: judge.model_dump(mode="json", exclude={"price", "pace"}) for judge in plan.judges},
+            judging(plan),
             entry.run.report.harness.version,
         ]
     )

@@ -1,6 +1,6 @@
 """Where the points of each chart go. The templates draw them as SVG."""
 
-import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import expm1, log1p
@@ -14,7 +14,6 @@ from pytest_alicebench.text import dollars
 LEFT, RIGHT, TOP, BOTTOM = 44, 440, 14, 184
 # The size of a label's letters, which are monospaced, and the room around a point.
 LETTER, LINE, GAP = 6.1, 13, 8
-MOST_LETTERS = 24
 
 
 class Box(NamedTuple):
@@ -41,7 +40,7 @@ class Chart(NamedTuple):
     series: Sequence[Sequence[Point]]
     lines: Sequence[Sequence[Point]]
     ticks: Sequence[tuple[float, str]]
-    labels: Sequence[tuple[Box, str]] = ()
+    labels: Sequence[tuple[Point, Box, str]] = ()
 
 
 def across(share: float) -> float:
@@ -56,30 +55,44 @@ def frontier(points: Sequence[Point]) -> list[Point]:
     """The points that nothing beats on both score and cost, cheapest first."""
     best: list[Point] = []
     for point in sorted(points, key=lambda point: (cost_of(point.row), -point.row.score.score)):
-        if not best or point.row.score.score > best[-1].row.score.score:
+        if not best or point.row.score.score > best[-1].row.score.score or ties(point.row, best[-1].row):
             best.append(point)
     return best
 
 
+def ties(one: Row, other: Row) -> bool:
+    return (one.score.score, cost_of(one)) == (other.score.score, cost_of(other))
+
+
 def cost_of(row: Row) -> float:
     """Per attempt, so that more seeds do not look dearer."""
-    return (row.score.cost_usd or 0) / max(1, row.score.items)
+    return round((row.score.cost_usd or 0) / max(1, row.score.items), 12)
 
 
-def labels(points: Sequence[Point]) -> Iterator[tuple[Box, str]]:
+def short_names(entries: Sequence[Entry]) -> Iterator[str]:
+    """Each without its provider, folders and version, unless it takes those to tell it from another."""
+    uses = Counter(entry.name for entry in entries)
+    short = {name: name.split(":", 1)[-1].rpartition("/")[2] or name for name in uses}
+    shared = Counter(short.values())
+    for entry in entries:
+        name = short[entry.name] if shared[short[entry.name]] == 1 else entry.name
+        yield f"{name} {entry.solver.short_version}".rstrip() if uses[entry.name] > 1 else name
+
+
+def labels(points: Sequence[Point]) -> Iterator[tuple[Point, Box, str]]:
     """Each name beside its point, if there is room. The legend has them all."""
     taken = [Box(point.x - GAP + 1, point.y - GAP + 1, 2 * GAP - 2, 2 * GAP - 2) for point in points]
-    for x, y, row, *_ in points:
-        model = re.split("[:/]", row.entry.name)[-1]
-        text = f"{model} {(row.entry.solver.version or '')[:7]}".strip()[:MOST_LETTERS]
-        width = LETTER * len(text)
-        for top, left in product((y - LINE / 2, y + GAP, y - GAP - LINE), (x + GAP, x - GAP - width)):
-            box = Box(round(left, 1), round(top, 1), width, LINE)
-            inside = LEFT <= left <= RIGHT - width and 0 <= top <= BOTTOM - LINE
+    waiting = dict(enumerate(short_names([point.row.entry for point in points])))
+    # Every point gets its turn at its own level first, or another's name could stand there.
+    for drop, leftward in product((-LINE / 2, GAP, -GAP - LINE), (False, True)):
+        for number, text in list(waiting.items()):
+            point, width = points[number], LETTER * len(text)
+            left = point.x - GAP - width if leftward else point.x + GAP
+            box = Box(round(left, 1), round(point.y + drop, 1), width, LINE)
+            inside = LEFT <= box.x <= RIGHT - width and 0 <= box.y <= BOTTOM - LINE
             if inside and not any(map(box.meets, taken)):
                 taken.append(box)
-                yield box, text
-                break
+                yield point, box, waiting.pop(number)
 
 
 def score_against_cost(board: Board) -> Chart | None:

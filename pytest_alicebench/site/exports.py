@@ -11,8 +11,15 @@ from pytest_alicebench.site.boards import Board
 from pytest_alicebench.site.runs import Run
 from pytest_alicebench.text import dollars
 
+
+def tally(score: Score) -> str:
+    """Items without a verdict count 0, so they are shown beside the score."""
+    missing = (f"{count} {name}" for name in ("error", "not run") if (count := COLUMNS[name](score)))
+    return ", ".join([COLUMNS["solved"](score), *missing])
+
+
 FIGURES: dict[str, Callable[[Score], str]] = {
-    "solved": COLUMNS["solved"],
+    "solved": tally,
     "per correct": lambda s: "" if s.cost_per_correct is None else dollars(s.cost_per_correct),
     "tok/s": COLUMNS["tok/s"],
     "first token": COLUMNS["first token"],
@@ -75,10 +82,9 @@ def as_csv(runs: Sequence[Run]) -> bytes:
             for bench, results in entry.results.items():
                 tier = entry.run.plan.benches[bench].tier
                 for result in results:
-                    known = result.but(cost_usd=None) if entry.replayed else result
                     usage = result.usage
                     yield [
-                        *(getattr(known, name) for name in RESULT_FIELDS),
+                        *(getattr(result, name) for name in RESULT_FIELDS),
                         *((usage.input_tokens, usage.output_tokens) if usage else (None, None)),
                         *(entry.solver.version, tier, marks, entry.run.bundle.fingerprint),
                     ]

@@ -1,6 +1,7 @@
 """Puts a site into a folder, and touches no file there that an earlier build did not write."""
 
 import hashlib
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,8 +11,10 @@ from typing import Literal
 from alicebench_integrity.files import atomic
 from pytest_alicebench.errors import BadInput
 from pytest_alicebench.records import Record
+from pytest_alicebench.sandboxes.leftovers import is_orphan, owner
 
 MANIFEST = ".alicebench-site.json"
+STAGE = ".building-"
 
 
 class Manifest(Record):
@@ -75,7 +78,11 @@ def staged(out: Path) -> Iterator[Path]:
     """An empty folder to build in. If the build fails, the earlier site stays as it was."""
     try:
         out.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".building-", dir=out) as stage:
+        # What a killed build left would otherwise be published with the site.
+        for left in out.glob(f"{STAGE}*.*"):
+            if is_orphan(left.stem.removeprefix(STAGE)):
+                shutil.rmtree(left, ignore_errors=True)
+        with TemporaryDirectory(prefix=f"{STAGE}{owner()}.", dir=out) as stage:
             yield Path(stage)
             move(Path(stage), out.resolve())
     except OSError as error:

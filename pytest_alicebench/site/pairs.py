@@ -7,7 +7,8 @@ from itertools import combinations, pairwise
 
 from pytest_alicebench.records import grouped
 from pytest_alicebench.scoring.experiments import Experiment, between
-from pytest_alicebench.scoring.paired import Comparison, compare, points
+from pytest_alicebench.scoring.paired import Comparison, compare
+from pytest_alicebench.scoring.scores import mean_points, points
 from pytest_alicebench.site.boards import Board
 from pytest_alicebench.site.runs import Entry
 
@@ -27,6 +28,10 @@ class Pair:
         return f"compare-{self.a.id}-{self.b.id}.html"
 
     @property
+    def matched(self) -> bool:
+        return not (self.comparison and self.comparison.mismatches)
+
+    @property
     def findings(self) -> dict[str, tuple[float, str]]:
         """Each benchmark's change, and what it amounts to."""
         if self.comparison:
@@ -34,15 +39,15 @@ class Pair:
         return {each.bench: (each.change, each.verdict) for each in self.experiments}
 
     def regressions(self, board: Board) -> list[str]:
-        fell = {name for name, (_, finding) in self.findings.items() if finding in ("worse", "collapsed")}
+        fell = {each.bench for each in self.comparison.benches if each.fell} if self.comparison else ()
         return [bench.name for bench in board.benches if bench.name in fell]
 
     def links(self, bench: str, case: str) -> list[str]:
-        """A's attempt and B's, at the seed where they differ most."""
+        """A's attempt and B's: the two seeds that show the change best."""
         old, new = (entry.side.graded.get(bench, {}).get(case) for entry in (self.a, self.b))
         if not (old and new):
             return []
-        rose = sum(map(points, new)) / len(new) > sum(map(points, old)) / len(old)
+        rose = mean_points(new) > mean_points(old)
         before, after = (min, max) if rose else (max, min)
         return [self.a.run.link(before(old, key=points)), self.b.run.link(after(new, key=points))]
 
@@ -50,9 +55,11 @@ class Pair:
 def paired(a: Entry, b: Entry) -> Pair:
     if a.run is not b.run:
         return Pair(a, b, comparison=compare(a.side, b.side))
-    report = a.run.report
-    known = [each for each in report.experiments if (each.solver_a, each.solver_b) == (a.name, b.name)]
-    return Pair(a, b, experiments=known or list(between(report.plan, report.results, a.name, b.name)))
+    known = [each for each in a.run.report.experiments if (each.solver_a, each.solver_b) == (a.name, b.name)]
+    # The report's own experiments count a replay as free.
+    if not known or a.replayed or b.replayed:
+        known = list(between(a.run.plan, [*a.side.results, *b.side.results], a.name, b.name))
+    return Pair(a, b, experiments=known)
 
 
 def wanted(entries: Sequence[Entry], boards: Sequence[Board]) -> Iterator[tuple[Entry, Entry]]:
@@ -64,7 +71,9 @@ def wanted(entries: Sequence[Entry], boards: Sequence[Board]) -> Iterator[tuple[
     for board in boards:
         for history in board.histories():
             yield from pairwise(row.entry for row in history)
-    yield from combinations(entries[-LATEST:], 2)
+    for a, b in combinations(entries[-LATEST:], 2):
+        if not (a.run is b.run and a.solver.selfcheck and b.solver.selfcheck):
+            yield a, b
 
 
 def all_pairs(entries: Sequence[Entry], boards: Sequence[Board]) -> dict[tuple[Entry, Entry], Pair]:

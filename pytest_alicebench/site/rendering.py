@@ -17,6 +17,5 @@ TEMPLATES = Environment(
 TEMPLATES.filters |= {
     "dollars": dollars,
     "bench_page": bench_page,
-    "minute": lambda time: f"{time:%Y-%m-%d %H:%M}",
     "compact": lambda data: json.dumps(data, ensure_ascii=False),
 }

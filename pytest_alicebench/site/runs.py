@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +20,7 @@ from pytest_alicebench.stored import StoredRun
 
 MARKS = {
     "untrusted": "Its signer is not trusted, so anyone could have written these results.",
-    "incomplete": "Some items have no verdict, and count 0.",
+    "incomplete": "Some items of the run have no verdict, and count 0.",
     "shard": "It is one part of a run. Join the parts with `alicebench merge`.",
     "non-standard": "It ran with changed limits.",
     "recording": "It recorded golden files instead of checking them.",
@@ -53,6 +53,7 @@ class Run:
         self.id = self.bundle.fingerprint[:20]
         self.page = f"run-{self.id}.html"
         self.finished: datetime = self.report.finished.astimezone(UTC)
+        self.when = f"{self.finished:%Y-%m-%d %H:%M}"
         self.private = {name for name, bench in self.plan.benches.items() if bench.private}
         self.entries = [Entry(self, name, f"{self.id}-{n}") for n, name in enumerate(self.plan.solvers)]
 
@@ -102,23 +103,24 @@ class Entry:
 
     @cached_property
     def replayed(self) -> bool:
-        cached = any(
-            "cached" in score.checks for score in self.run.report.scores if score.solver == self.name
-        )
-        return cached or self.solver.kind in ("replay", "stored")
+        own = (score for score in self.run.report.scores if score.solver == self.name)
+        return self.solver.kind in ("replay", "stored") or any(score.checks.get("cached") for score in own)
 
     @cached_property
     def side(self) -> Side:
-        return self.run.report.side(self.name)
+        results = [result for own in self.results.values() for result in own]
+        return replace(self.run.report.side(self.name), results=results)
 
     @cached_property
     def results(self) -> dict[str, list[Result]]:
-        """By benchmark."""
-        return dict(grouped((r for r in self.run.results if r.solver == self.name), lambda r: r.bench))
+        """By benchmark. That a replay was free says nothing of what its replies cost."""
+        own = (
+            r.but(cost_usd=None) if self.replayed else r for r in self.run.results if r.solver == self.name
+        )
+        return dict(grouped(own, lambda result: result.bench))
 
     @cached_property
     def scores(self) -> list[Score]:
-        """That a replay was free says nothing of what its replies cost."""
         unknown = dict.fromkeys(["cost_usd", "cost_per_correct"] if self.replayed else [])
         return [score.but(**unknown) for score in self.run.report.scores if score.solver == self.name]
 

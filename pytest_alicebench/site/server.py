@@ -6,6 +6,7 @@ import ipaddress
 import mimetypes
 import re
 import socket
+from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -51,6 +52,10 @@ class Server(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     server: Server
     timeout = 60
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # Browsers hang up on a clip whenever they have enough of it.
+            super().handle()
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]

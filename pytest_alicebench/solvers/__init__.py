@@ -1,5 +1,6 @@
 """Kinds of solver. Each is a module here with `build(name, options) -> Solver`."""
 
+import re
 from collections.abc import Collection
 from datetime import date
 from typing import TYPE_CHECKING, Any, Literal
@@ -77,11 +78,14 @@ class Identity(Record):
         return self.cost(input_bytes + FRAMING_TOKENS, self.max_tokens or 0)
 
     @property
+    def short_version(self) -> str:
+        """Only a hash is told from the next by its start."""
+        return re.sub("(?<=[0-9a-f]{12})[0-9a-f]{20,}", "", self.version or "")[:48]
+
+    @property
     def label(self) -> str:
         """The name as it is shown beside every score."""
-        return (
-            self.name + (f" {self.version[:12]}" if self.version else "") + " (self-check)" * self.selfcheck
-        )
+        return f"{self.name} {self.short_version}".rstrip() + " (self-check)" * self.selfcheck
 
 
 class Solver:

@@ -1,11 +1,10 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_alicebench.records import Attempt, Usage
 from pytest_alicebench.scoring.composite import WEIGHTS, Patch, composite, parts
 
-quick = settings(derandomize=True, max_examples=60, deadline=None)
 PERFECT = Patch(to_fix=2, fixed=2, regressions=0, lines=4, reference_lines=4, blemishes=0)
 
 
@@ -49,7 +48,6 @@ SHARES = st.floats(0.001, 1)
 MEASURED = st.fixed_dictionaries({"functionality": SHARES}, optional=dict.fromkeys(list(WEIGHTS)[1:], SHARES))
 
 
-@quick
 @given(PARTIAL, ATTEMPTS, ATTEMPTS)
 def test_doing_nothing_ranks_below_any_partial_fix(partial, laboured, idle):
     nothing = partial._replace(fixed=0, regressions=0, lines=0, blemishes=0)
@@ -58,14 +56,12 @@ def test_doing_nothing_ranks_below_any_partial_fix(partial, laboured, idle):
     assert 0 == composite(parts(nothing, idle)) < composite(measured) <= 1
 
 
-@quick
 @given(PARTIAL, ATTEMPTS, st.sampled_from(["regressions", "lines", "blemishes"]))
 def test_a_worse_patch_never_ranks_higher(one, how, field):
     worse = one._replace(**{field: getattr(one, field) + 7})
     assert composite(parts(worse, how)) <= composite(parts(one, how))
 
 
-@quick
 @given(MEASURED)
 def test_a_missing_part_pulls_neither_up_nor_down(measured):
     value = composite(measured)
@@ -116,3 +112,7 @@ def test_a_replayed_attempt_keeps_the_cost_that_it_had():
 )
 def test_conduct_is_read_from_the_trajectory(part, calls, expected):
     assert parts(PERFECT, attempt(calls)).get(part) == expected
+
+
+def test_a_task_with_no_test_to_fix_has_a_composite():
+    assert composite(parts(PERFECT._replace(to_fix=0, fixed=0), Attempt())) == 0

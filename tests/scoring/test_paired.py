@@ -28,6 +28,11 @@ def gate(before, after):
     return decide([after], [], [], {"alice": compare(before, after)})
 
 
+def test_the_interval_of_a_change_holds_only_possible_changes():
+    [change] = compare(side({"quiz": [[0], [100]]}), side({"quiz": [[100], [0]]})).benches
+    assert change.ci95 == (-100, 100)
+
+
 @pytest.mark.parametrize(
     ("benches", "rate", "least", "most"), [(1, 0.7, 0.02, 0.05), (5, 0.7, 0.02, 0.05), (1, 0.55, 0.9, 1)]
 )

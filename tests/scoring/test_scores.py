@@ -48,3 +48,9 @@ def test_cases_with_unequal_numbers_of_seeds_add_no_deviation():
     scores = by_name(*run_of({"mixed": [[100]] * 4 + [[0] * 3], "once": [[100]]}))
     assert (scores["mixed"].seed_mean, scores["mixed"].seed_stdev) == (80, 0)
     assert (scores["overall"].seed_mean, scores["overall"].seed_stdev) == (90, 0)
+
+
+def test_a_penalty_takes_one_seeds_score_down_to_zero_at_most():
+    plan, (first, *rest) = run_of({"a": [[0, 100], [50, 100]], "b": [[100, 100]]})
+    scores = by_name(plan, [first.but(penalty=80), *rest])
+    assert (scores["a"].seed_mean, scores["overall"].seed_mean) == (50, 75)

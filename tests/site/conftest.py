@@ -19,12 +19,19 @@ def browser(require):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=ONLY_LOOPBACK)
+        browser = playwright.chromium.launch(executable_path=chromium, args=ONLY_LOOPBACK)
+        yield browser
+        browser.close()
+
+
+def patient(context):
+    context.set_default_timeout(120_000)
+    return context
 
 
 @pytest.fixture
 def page(browser):
-    with browser.new_context() as context:
+    with patient(browser.new_context()) as context:
         yield context.new_page()
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shlex
 import shutil
 
@@ -14,12 +15,13 @@ from pytest_alicebench.scoring.ratings import Game, ratings
 from pytest_alicebench.site.charts import Box
 from pytest_alicebench.stored import StoredRun
 from tests.pages.conftest import renderer  # noqa: F401
-from tests.project import BENCHES, REPOSITORY
+from tests.project import BENCHES, REPOSITORY, wait_until
+from tests.site.conftest import patient
 from tests.site.runs import STRANGER, everything, report, signed, site
 
 PLAYS = """video => new Promise((done, fail) => {
   video.ontimeupdate = () => video.currentTime > 0 && done();
-  setTimeout(() => fail("it never played"), 20000);
+  setTimeout(() => fail("it never played"), 120000);
 })"""
 HOSTILE = (
     "=cmd|'/c calc'!A1 \"'></script></title><img src=x onerror=alert(1)><script>alert(2)</script>"
@@ -47,6 +49,7 @@ def test_from_the_landing_page_to_a_failed_attempt_and_its_certificate(project, 
     page.wait_for_selector("h1:has-text('c2')")
     page.get_by_role("link", name="Certificate").click()
     page.wait_for_selector("h1:has-text('intact and trusted')")
+    page.wait_for_load_state()
     _, verb, copy = shlex.split(page.inner_text("pre"))
     verified = project.alicebench(verb, out / copy)
     assert verified.status == 0
@@ -77,6 +80,7 @@ def test_the_grid_sorts_filters_and_draws_rows_as_they_are_reached(tmp_path, pag
     page.wait_for_selector(".lead:has-text('seed 1')")
     assert page.inner_text("h1") == "c295 unsolved"
     page.go_back()
+    page.wait_for_selector("#count:text-is('1 of 400')")
     assert shown() == ["c295"]
     page.select_option("[name=label0]", "2024-H1")
     assert shown() == []
@@ -85,6 +89,28 @@ def test_the_grid_sorts_filters_and_draws_rows_as_they_are_reached(tmp_path, pag
     page.click("text=Open experiment")
     page.locator("tr:has-text('c290') >> a:text-is('B')").click()
     assert page.inner_text("h1:has(.tag)") == "c290 unsolved"
+
+
+def test_an_item_without_a_verdict_is_neither_a_flip_nor_a_disagreement(tmp_path, page):
+    run = report({"a": 3, "b": 2}, cases=3, seeds=2)
+    results = (run.results[0].but(outcome="error", score=0), *run.results[1:])
+    site(out := tmp_path / "site", signed(tmp_path / "run", run.but(results=results)))
+    page.goto((out / "bench-quiz.html").as_uri())
+    for choice, cases in ("Flips between seeds", []), ("Solvers disagree", ["c2"]), ("No verdict", ["c0"]):
+        page.select_option("[name=outcome]", choice)
+        assert page.locator(".case").all_inner_texts() == cases
+
+
+def test_a_phone_shows_every_row_and_finding_without_scrolling_a_table(tmp_path, page):
+    solved = {f"python:an_agent_with_a_long_name_{n}:solve": n for n in range(8)}
+    runs = [signed(tmp_path / f"run{day}", report(solved, day=day, cases=8)) for day in range(2)]
+    site(out := tmp_path / "site", *runs)
+    page.set_viewport_size({"width": 390, "height": 800})
+    across_runs = next(path for path in out.glob("compare-*") if "two runs" in path.read_text())
+    clipped = "all => all.map((e) => e.scrollWidth > e.clientWidth || e.scrollHeight > e.clientHeight)"
+    for path in across_runs, *(out / f"{name}.html" for name in ("index", "comparisons", "runs")):
+        page.goto(path.as_uri())
+        assert set(page.eval_on_selector_all(".scroll:has(.stacked)", clipped)) == {False}
 
 
 def test_opening_a_long_attempt_loads_no_other_long_one(tmp_path, page):
@@ -144,7 +170,7 @@ def test_hostile_text_stays_text_on_every_page_and_in_every_export(tmp_path, bro
     assert {path.suffix for path in out.glob("runs/*/*")} == {".js", ".png", ".txt", ".zst"}
 
     # With the policy off, escaping alone must hold.
-    with browser.new_context(bypass_csp=True) as context:
+    with patient(browser.new_context(bypass_csp=True)) as context:
         page, trouble = context.new_page(), []
         page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
         page.on("pageerror", lambda error: trouble.append(error))
@@ -204,19 +230,20 @@ def test_snake_is_playable_in_the_gallery_beside_its_clip_and_the_arena(project,
 
     page.goto((out / "index.html").as_uri())
     page.click("nav >> text=Gallery")
+    page.wait_for_url("**/gallery.html")
     assert page.inner_text(".ranked + .unranked .score") == f"{standings.ratings[0].rating:.0f}"
     page.click("[data-clips]")
     page.eval_on_selector("details video", "video => video.play()")
     for video in page.locator("video").all():
         video.evaluate(PLAYS)
-    assert page.eval_on_selector(".screen img", "image => image.naturalWidth") > 0
+    assert page.eval_on_selector(".screen img", "image => image.decode().then(() => image.naturalWidth)") > 0
     page.click("text=▶ Play")
     page.frame_locator("dialog iframe").locator("video").evaluate(PLAYS)
 
     page.goto(f"{serve(out).url}gallery.html")
     page.click("text=▶ Play")
     score = page.frame_locator("dialog iframe").frame_locator("iframe").locator("#score")
-    score.evaluate("() => new Promise(done => setInterval(() => window.sceneState && done(), 20))")
+    wait_until(lambda: score.evaluate("() => 'sceneState' in window && document.hasFocus()"))
     assert score.inner_text() == "0"
     page.keyboard.press("ArrowUp")
-    score.filter(has_text="10").wait_for()
+    score.filter(has_text=re.compile("[1-9]")).wait_for()

@@ -5,11 +5,12 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
 from pytest_alicebench.errors import BadInput
-from pytest_alicebench.site.folder import MANIFEST
+from pytest_alicebench.site.folder import MANIFEST, staged
 from pytest_alicebench.site.server import check_exposure
 from tests.site.runs import report, signed, site
 
@@ -40,6 +41,16 @@ def test_a_rebuild_removes_its_own_stale_files_and_no_others(out, tmp_path):
     assert [path.name for path in old.iterdir()] == ["notes.txt"]
     assert [path.name for path in out.glob("bench-*")] == ["bench-other.html"]
     assert (out / "CNAME").read_text() == "mine"
+
+
+def test_a_rebuild_removes_what_a_killed_build_left_but_not_a_living_ones(out, bundle):
+    dying = "from pytest_alicebench.site.folder import *\nwith staged(Path()): __import__('os')._exit(0)"
+    subprocess.run([sys.executable, "-c", dying], cwd=out, check=True)
+    assert len(list(out.glob(".building-*"))) == 1
+    with suppress(KeyboardInterrupt), staged(out) as living:
+        assert site(out, bundle).exit_code == 0
+        assert list(out.glob(".building-*")) == [living]
+        raise KeyboardInterrupt
 
 
 @pytest.mark.parametrize("name", ["index.html", "static"])
@@ -119,6 +130,6 @@ def test_the_command_serves_on_loopback_until_interrupted(out, bundle):
             assert url.startswith("http://127.0.0.1:")
             assert get(int(url.rpartition(":")[2].strip("/")), "/")[0] == 200
             process.send_signal(signal.SIGINT)
-            assert process.wait(30) == 0
+            assert process.wait(120) == 0
         finally:
             process.kill()

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_alicebench.plan import Dataset, Shard
+from pytest_alicebench.scoring.scores import all_scores
 from pytest_alicebench.site.runs import bench_page
 from pytest_alicebench.solvers import Identity
 from tests.site.runs import STRANGER, everything, report, signed, site
@@ -88,6 +89,46 @@ def test_the_frontier_leaves_out_what_is_beaten_on_both_score_and_cost(build, ou
     assert all(figure in page for figure in (">$0.24<", ">42<", ">0.25s<"))
     rows = csv.DictReader((out / "results.csv").read_text("utf-8-sig").splitlines())
     assert {row["cost_usd"] for row in rows if row["solver"] in ("recorded", "unpriced")} == {""}
+
+
+def test_solvers_that_tie_on_score_and_cost_share_the_frontier(build, out):
+    build(report({"a": 6}, cost={"a": 0.1}), report({"b": 6}, cost={"b": 0.1}, seeds=3))
+    assert (out / "index.html").read_text().count(">frontier<") == 2
+
+
+def test_the_cost_chart_gives_no_two_solvers_one_label(build, out):
+    names = [
+        "python:mine:solve",
+        "python:theirs:solve",
+        "openai:m",
+        "openrouter:vendor/m",
+        "openrouter:v/coder",
+    ]
+    versions = ["nightly-2026-03-01", "nightly-2026-03-02", "0123456789abcdef" * 4]
+    build(
+        report({name: 2 + n for n, name in enumerate(names)}, cost=dict.fromkeys(names, 1)),
+        *(report({"alice": 8 + n}, cost={"alice": 1}, version=each) for n, each in enumerate(versions)),
+    )
+    assert set(re.findall(r'<text class="name[^>]*>([^<]*)', (out / "index.html").read_text())) == {
+        *["mine:solve", "theirs:solve", "openai:m", "openrouter:vendor/m", "coder"],
+        *["alice nightly-2026-03-01", "alice nightly-2026-03-02", "alice 0123456789ab"],
+    }
+
+
+def test_no_comparison_counts_a_replay_as_free(build, out):
+    replays = report({"b": 3, "c": 9}, kind="replay", cost={"b": 0, "c": 0}, day=1)
+    build(report({"a": 3}, cost={"a": 1}), replays)
+    pages = [page.read_text() for page in out.glob("compare-*.html")]
+    assert [("to unknown" in page, "$0.00" in page) for page in pages] == [(True, False)] * 3
+
+
+def test_items_without_a_verdict_are_counted_beside_the_score(build, out):
+    run = report({"a": 9})
+    lost = [r.but(outcome=o) for r, o in zip(run.results[9:], ["error", "not_run", "not_run"], strict=True)]
+    results = (*run.results[:9], *lost)
+    build(run.but(results=results, scores=tuple(all_scores(run.plan, results))))
+    for page in "index.html", "bench-quiz.html", "leaderboard.md":
+        assert "9/12, 1 error, 2 not run" in (out / page).read_text()
 
 
 def test_a_regression_is_marked_and_noise_is_not(build, out):

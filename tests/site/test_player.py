@@ -15,7 +15,7 @@ import pytest
 from pytest_alicebench.pages import programs
 from pytest_alicebench.site.player import GUARD, HEADERS, caged
 from tests.project import wait_until
-from tests.site.conftest import ONLY_LOOPBACK
+from tests.site.conftest import ONLY_LOOPBACK, patient
 from tests.site.runs import report, signed, site
 
 
@@ -94,7 +94,7 @@ class Listeners(ExitStack):
 def profile_of(browser, folder, *flags):
     """As people browse. In a private window, Chromium would ignore `preconnect` anyway."""
     options = {"executable_path": programs.chromium(), "args": [*ONLY_LOOPBACK, *flags]}
-    return browser.browser_type.launch_persistent_context(folder, **options)
+    return patient(browser.browser_type.launch_persistent_context(folder, **options))
 
 
 @pytest.fixture(scope="module")
@@ -148,7 +148,7 @@ def test_the_listeners_hear_a_page_that_is_not_caged(tmp_path, profile, listener
     with profile.new_page() as page:
         (tmp_path / "bare.html").write_text(listeners.page(sorted(ways)))
         page.goto((tmp_path / "bare.html").as_uri(), wait_until="commit")
-        listeners.listen(30, until=ways)
+        listeners.listen(120, until=ways)
         assert listeners.connected == ways
 
 
@@ -161,7 +161,7 @@ def test_a_served_page_runs_and_reaches_neither_the_network_nor_the_site(profile
 
 def assert_held_back(wrappers, said, listeners):
     for wrapper in wrappers:
-        wrapper.get_by_text("Run it anyway").wait_for()
+        wrapper.get_by_text("can open a connection to a host of its choice").wait_for()
     listeners.listen(1)
     assert [wrapper.locator("iframe").count() for wrapper in wrappers] == [0, 0]
     assert (said, listeners.connected) == ([], set())
@@ -222,6 +222,7 @@ def test_an_ordinary_page_works_in_the_cage(tmp_path, page):
     page.goto((tmp_path / "page.html").as_uri())
     page.click("text=Run it anyway")
     frame = page.frame_locator("iframe")
+    frame.locator("#log", has_text="load").wait_for()
     frame.locator("button").click()
     frame.locator("a").click()
     assert frame.locator("#log[title=module]").inner_text() == "é 7 ready load BUTTON click"

@@ -63,6 +63,7 @@ function turn(prompt, attempt, suffix) {
       attempt && (attempt.text || !attempt.diff) &&
         card([`Reply${suffix} `, limits.map((limit) => limit && h("span.tag.error", {}, limit))], reply(attempt.text ?? "")),
     ),
+    attempt?.tools_used && !steps.length && card(`Tools used${suffix}`, pre(attempt.tools_used.join("\n"))),
     attempt?.diff && card(`Diff${suffix}`, coloured(attempt.diff)),
     steps.length > 0 && card(`Trajectory${suffix}`, steps.map(step)),
   ];
@@ -102,7 +103,7 @@ function showAttempt(chunk) {
       h("span", {}, number > 0 && neighbour(-1, "ArrowLeft", "← Previous"), " ", !item.last && neighbour(1, "ArrowRight", "Next →")),
     ),
     h("h1", {}, item.case, " ", h(`span.tag.${item.outcome}`, {}, item.outcome.replace("_", " "))),
-    h("p.lead", {}, h("b", {}, item.solver), " ", h("span.mono", {}, item.version?.slice(0, 12)), " ", tags(item.marks), ` · seed ${item.seed} · `, h("a", { href: `run-${run}.html` }, "Certificate")),
+    h("p.lead", {}, h("b", {}, item.solver), " ", h("span.mono", {}, item.version), " ", tags(item.marks), ` · seed ${item.seed} · `, h("a", { href: `run-${run}.html` }, "Certificate")),
     h(
       "section.card",
       {},
@@ -127,7 +128,7 @@ function rivals({ cases, columns }, id) {
   const links = (column) => {
     const seeds = seedLinks(column.run, column.cells[n]);
     seeds.forEach((link) => (link.ariaCurrent = link.hash === location.hash ? "page" : null));
-    return h("span", { title: column.finished }, `${column.solver} `, tags(column.marks.filter((mark) => mark !== "replayed")), " ", seeds);
+    return h("span", { title: column.finished }, column.solver, version(column), tags(column.marks.filter((mark) => mark !== "replayed")), seeds);
   };
   const hidden = tried.flatMap((column) => column.cells[n]).length < 2;
   return h("div.head.rivals", { hidden }, h("span.quiet", {}, "This case"), tried.slice(0, 12).map(links));

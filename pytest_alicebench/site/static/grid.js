@@ -4,15 +4,16 @@ const FIRST_COLUMNS = 6;
 const MOST_WITH_REASONS = 2;
 
 const solved = ([, outcome]) => outcome === "solved";
+const graded = (seeds) => seeds.filter(([, outcome]) => outcome.endsWith("solved"));
 const mean = (seeds) => (seeds.length ? seeds.reduce((sum, [, , score]) => sum + score, 0) / seeds.length : -1);
 const FILTERS = {
   "All cases": () => true,
   "Failed at least once": (cells) => !cells.flat().every(solved),
   "Never solved": (cells) => !cells.flat().some(solved),
   "Always solved": (cells) => cells.flat().every(solved),
-  "Flips between seeds": (cells) => cells.some((seeds) => seeds.some(solved) && !seeds.every(solved)),
-  "Solvers disagree": (cells) => new Set(cells.map(mean).filter((score) => score >= 0)).size > 1,
-  "No verdict": (cells) => cells.flat().some(([, outcome]) => !outcome.endsWith("solved")),
+  "Flips between seeds": (cells) => cells.map(graded).some((seeds) => seeds.some(solved) && !seeds.every(solved)),
+  "Solvers disagree": (cells) => new Set(cells.map(graded).map(mean).filter((score) => score >= 0)).size > 1,
+  "No verdict": (cells) => cells.some((seeds) => graded(seeds).length < seeds.length),
 };
 
 function show({ cases, columns, mostValues }) {
@@ -33,7 +34,7 @@ function show({ cases, columns, mostValues }) {
       "details",
       { hidden: columns.length < 2 },
       h("summary", {}, "Solvers"),
-      columns.map((each, n) => h("label", {}, boxes[n], ` ${each.solver} `, h("span.quiet", {}, each.finished))),
+      columns.map((each, n) => h("label", {}, boxes[n], ` ${each.solver} `, version(each), " ", h("span.quiet", {}, each.finished))),
     ),
     h("input", { type: "hidden", name: "sort" }),
   );
@@ -59,7 +60,7 @@ function show({ cases, columns, mostValues }) {
     for (let seeds = 0; waiting.length && seeds < SEEDS_A_BATCH; ) {
       const n = waiting.pop();
       const [id, own] = cases[n];
-      const name = h("td.text", {}, id, " ", h("span.quiet", {}, labels.map((label) => own[label]).filter(Boolean).join(" · ")));
+      const name = h("td.text", {}, h("span.case", {}, id), " ", h("span.quiet", {}, labels.map((label) => own[label]).filter(Boolean).join(" · ")));
       table.tBodies[0].append(h("tr", {}, name, shown.map((column) => cell(column, n))));
       seeds += 5 + shown.reduce((sum, column) => sum + column.cells[n].length, 0);
     }
@@ -97,7 +98,7 @@ function show({ cases, columns, mostValues }) {
     count.textContent = `${rows.length} of ${cases.length}${hidden ? `; ${hidden} more columns under Solvers` : ""}`;
     const headings = shown.map((column) => {
       const certificate = h("a.certificate", { href: `run-${column.run}.html` }, column.finished);
-      return heading(String(columns.indexOf(column)), column.solver, tags(column.marks), h("div", {}, certificate));
+      return heading(String(columns.indexOf(column)), column.solver, tags(column.marks), h("div", {}, version(column)), certificate);
     });
     table.tHead.replaceChildren(h("tr", {}, heading("case", "Case"), headings));
     table.tBodies[0].replaceChildren();

@@ -9,6 +9,8 @@ function h(tag, properties, ...children) {
 
 const tags = (marks) => marks.map((mark) => h(`span.tag.${mark}`, {}, mark));
 
+const version = (column) => h("span.quiet.mono", {}, column.version);
+
 const seedLinks = (run, seeds) =>
   seeds.map(([seed, outcome, score, number]) => {
     const title = `Seed ${seed}: ${outcome}, ${score}`;
