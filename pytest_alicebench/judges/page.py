@@ -43,9 +43,10 @@ def judge(task: SceneTask, attempt: Attempt, trial: "Trial") -> Verdict:
         # The browser comes first, so that pages waiting for it hold no core.
         with studio.STUDIO.turn, trial.cpu:
             played, idle, browser = studio.STUDIO.film(html, scene, trial.options)
-            movie = pictures.clip(list(played.frames.values()))
     except Overrun as overrun:
         return nothing(task, trial, str(overrun), gate=True)
+    with trial.cpu:  # Meanwhile the browser films the next page.
+        movie = pictures.clip(list(played.frames.values()))
     trial.services.coordinator.attest(browser)
     trial.attach("still.png", played.still)
     trial.attach("clip.mp4", movie)

@@ -15,7 +15,11 @@ from pytest_alicebench.sandboxes.leftovers import scratch
 
 # A change counts when this many pixels move by this many of 255 levels.
 PIXELS, LEVELS = 64, 12
-H264 = "-c:v libx264 -preset superfast -crf 25 -pix_fmt yuv420p -movflags +faststart -f mp4"
+H264 = (
+    "-c:v libx264 -preset superfast -crf 25 -pix_fmt yuv420p -movflags +faststart -f mp4 "
+    # Unless it is told all three, Chromium assumes the colours of HD video, and shifts every hue.
+    "-colorspace smpte170m -color_primaries bt709 -color_trc iec61966-2-1"
+)
 EXACT = "-threads 1 -fflags +bitexact -flags:v +bitexact -map_metadata -1"
 CAPTION = 40
 

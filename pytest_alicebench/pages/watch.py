@@ -7,6 +7,7 @@ from contextlib import suppress
 import psutil
 from playwright.async_api import Error
 
+from pytest_alicebench.pages.chromium import Chromium
 from pytest_alicebench.pages.scene import Limits
 
 POLL_S = 0.1
@@ -18,15 +19,9 @@ class Overrun(Exception):
     """The page hung, crashed or took too much. This is a verdict on the page."""
 
 
-def family(browser: psutil.Process) -> list[psutil.Process]:
-    with suppress(psutil.Error):
-        return [browser, *browser.children(recursive=True)]
-    return []
-
-
 class Watch:
-    def __init__(self, browser: psutil.Process, limits: Limits) -> None:
-        self.browser, self.limits = browser, limits
+    def __init__(self, chromium: Chromium, limits: Limits) -> None:
+        self.chromium, self.limits = chromium, limits
         self.cpu: dict[int, float] = {}
         self.largest_mb = 0.0
         self.steps = 0
@@ -40,7 +35,7 @@ class Watch:
 
     def measure(self) -> float:
         """The CPU time of all the browser's processes, those that have ended included."""
-        for process in family(self.browser):
+        for process in self.chromium.processes():
             with suppress(psutil.Error):
                 self.cpu[process.pid] = sum(process.cpu_times()[:2])
                 self.largest_mb = max(self.largest_mb, process.memory_info().rss / 2**20)

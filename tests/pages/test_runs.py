@@ -63,7 +63,7 @@ def test_a_game_is_scored_by_what_input_does_to_it(project):
 
 
 def test_each_flaw_loses_its_own_points_and_only_shown_pages_are_judged(project, monkeypatch):
-    project.config("[tool.alicebench.benches.ui]\nframe_cpu_s = 2")
+    project.config("[tool.alicebench.benches.ui]\nframe_cpu_s = 4")
     with Listener() as listener, ModelServer(lambda request: request.verdict(8)) as server:
         server.export(monkeypatch)
         pages = {

@@ -1,16 +1,22 @@
+import os
+import signal
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from pytest_alicebench.pages.scene import Limits, Scene
 from tests.pages.samples import Listener, moving
+from tests.project import wait_until
 
 pytestmark = pytest.mark.usefixtures("renderer")
 pytest.importorskip("playwright")
+psutil = pytest.importorskip("psutil")
 
-from pytest_alicebench.pages import pictures, programs, studio  # noqa: E402
+from pytest_alicebench.pages import chromium, pictures, programs, studio  # noqa: E402
 from pytest_alicebench.pages.watch import Overrun  # noqa: E402
 
 RESTLESS = moving(
@@ -108,30 +114,29 @@ def test_the_browsers_flags_alone_close_every_route():
 
     def heard(flags, enough):
         with Listener() as listener, sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=programs.chromium(), args=flags).new_page()
+            browser = playwright.chromium.launch(executable_path=programs.chromium(), args=flags)
+            page = browser.new_page()
             page.set_content(ROUTES.format(tcp=listener.tcp, udp=listener.udp), wait_until="commit")
-            while not enough(page, listener):
-                page.wait_for_timeout(50)
+            wait_until(lambda: enough(page, listener))
+            browser.close()
             return listener.heard()
 
-    gathered = "window.kept?.iceGatheringState == 'complete' || performance.now() > 20000"
+    gathered = "window.kept?.iceGatheringState == 'complete'"
     resolving = [
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         "--disable-features=WebRtcHideLocalIpsWithMdns",
     ]
-    assert heard(resolving, lambda page, on: len(on.heard()) == 2 or page.evaluate(gathered)) == {
-        "tcp",
-        "udp",
-    }
-    assert heard(list(studio.OFFLINE), lambda page, on: page.evaluate(gathered)) == set()
+    assert heard(resolving, lambda page, on: page.evaluate("true") and len(on.heard()) == 2) == {"tcp", "udp"}
+    assert heard(list(chromium.OFFLINE), lambda page, on: page.evaluate(gathered)) == set()
 
 
 def test_allowed_hosts_and_storage_cost_a_page_nothing_and_nothing_is_kept():
     page = moving(
-        more="""<link rel="stylesheet" href="https://fonts.googleapis.com/css2?family=Inter"><script>
+        more="""<link rel="stylesheet" href="https://fonts.invalid/css2?family=Inter"><script>
         if (localStorage.best) throw Error("kept"); localStorage.best = 1; alert("hi")</script>"""
     )
-    assert [(take.errors, take.blocked) for take in (film(page), film(page))] == [([], [])] * 2
+    takes = [film(page, allow=["fonts.invalid"]) for _ in range(2)]
+    assert [(take.errors, take.blocked) for take in takes] == [([], [])] * 2
 
 
 def test_a_number_is_read_as_an_element_shows_it():
@@ -147,3 +152,41 @@ def test_a_memory_bomb_costs_only_its_own_page():
     with pytest.raises(Overrun, match="more than 512 MB"):
         film(bomb, memory_mb=512)
     assert not pictures.blank(film(moving()).still)
+
+
+FILMING = """
+from pytest_alicebench.pages.scene import Limits, Scene
+from pytest_alicebench.pages.studio import STUDIO
+STUDIO.film("", Scene(seconds=1), Limits())
+print(STUDIO.chromium.process.pid, flush=True)
+input()
+"""
+
+
+@pytest.mark.parametrize("killed", [False, True], ids=["ended", "killed"])
+def test_a_browser_leaves_no_process_and_no_folder(killed):
+    # Not `tmp_path`, which is too long for the socket that Chromium makes in it.
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"env": os.environ | {"TMPDIR": folder}, "text": True, "start_new_session": True}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen([sys.executable, "-c", FILMING], **options, **pipes) as process:
+            browser = psutil.Process(int(process.stdout.readline()))
+            family = [browser, *browser.children(recursive=True)]
+            assert any(Path(folder).iterdir())
+            if killed:
+                os.killpg(browser.pid, signal.SIGKILL)
+                os.killpg(process.pid, signal.SIGKILL)
+            else:
+                process.communicate("\n")
+        wait_until(lambda: all(map(ended, family)))
+        if killed:
+            later = "from pytest_alicebench.sandboxes.leftovers import prefix; prefix()"
+            subprocess.run([sys.executable, "-c", later], check=True, **options)
+        assert list(Path(folder).iterdir()) == []
+
+
+def ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

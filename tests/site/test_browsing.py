@@ -1,6 +1,8 @@
 """The site in real Chromium, opened from files."""
 
+import base64
 import csv
+import io
 import json
 import re
 import shlex
@@ -196,6 +198,23 @@ def test_hostile_text_stays_text_on_every_page_and_in_every_export(tmp_path, bro
     assert "calc" in markdown
     assert not any(active in markdown for active in ("<", "[a]", "cmd|", "\x1b"))
     assert json.loads((out / "leaderboard.json").read_text())["boards"][0]["tiers"] == {HOSTILE: HOSTILE}
+
+
+def test_a_clip_plays_in_the_colours_that_were_filmed(page, renderer):  # noqa: F811
+    from PIL import Image
+
+    from pytest_alicebench.pages.pictures import clip
+
+    Image.new("RGB", (1280, 720), (0, 128, 128)).save(frame := io.BytesIO(), "JPEG")
+    colour = """async (movie) => {
+      const video = document.createElement("video"), pen = new OffscreenCanvas(1, 1).getContext("2d");
+      Object.assign(video, { muted: true, loop: true, src: `data:video/mp4;base64,${movie}` }).play();
+      await new Promise((shown) => video.requestVideoFrameCallback(shown));
+      pen.drawImage(video, 0, 0);
+      return [...pen.getImageData(0, 0, 1, 1).data];
+    }"""
+    movie = base64.b64encode(clip([frame.getvalue()] * 15)).decode()
+    assert page.evaluate(colour, movie) == pytest.approx([0, 128, 128, 255], abs=3)
 
 
 def test_snake_is_playable_in_the_gallery_beside_its_clip_and_the_arena(project, page, serve, renderer):  # noqa: F811
