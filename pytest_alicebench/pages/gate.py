@@ -7,35 +7,42 @@ from pytest_alicebench.extraction import fenced
 from pytest_alicebench.pages.scene import Limits
 from pytest_alicebench.reply_text import spoken
 
-DOCUMENT = re.compile(r"<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
+# How a document starts, surest first: prose and snippets mention the later ones too.
+STARTS = [re.compile(rf"<(?:{tags})\b", re.IGNORECASE) for tags in ("!doctype html", "html", "head|body")]
+BARE = re.compile(r"\s*(?><!--.*?-->\s*)*<(?:!doctype html|html|head|body)\b", re.IGNORECASE | re.DOTALL)
 MARKUP = re.compile(r"\s*<[a-z!]", re.IGNORECASE)
 END = re.compile(r".*</html\s*>", re.IGNORECASE | re.DOTALL)
-# Comments and plain strings are matched only to be passed over.
+# Comments, namespaces and plain strings are matched only to be passed over.
 CSS_ADDRESS = re.compile(
-    r"""/\*.*?(?:\*/|\Z)|(?:url\(|@import(?=\s*["']))\s*("[^"]*"?|'[^']*'?|[^)]*)|"[^"\n]*"?|'[^'\n]*'?""",
+    r"""/\*.*?(?:\*/|\Z)|@namespace[^;]*|"""
+    r"""(?:url\(|@import(?=\s*["']))\s*("[^"]*"?|'[^']*'?|[^)]*)|"[^"\n]*"?|'[^'\n]*'?""",
     re.IGNORECASE | re.DOTALL,
 )
 INLINE = re.compile(r"$|#|data:|blob:|about:", re.IGNORECASE)
+# Tags, and kinds of <link>, whose `href` only points somewhere.
+POINTERS = {"a", "area", "base", "alternate", "author", "canonical", "license"}
 HOST = re.compile(r"(?:https:)?//([^/?#]*)")
 
 
 def extract(reply: str) -> str:
     """The last whole document in the reply, fenced or not. Empty if there is none."""
     answer = reply.removeprefix("\ufeff").replace("\r\n", "\n")
-    if not DOCUMENT.match(answer.lstrip()):
-        answer = spoken(answer)
-        blocks = [block for block in fenced(answer) if MARKUP.match(block)]
-        if whole := [block for block in blocks if DOCUMENT.search(block)]:
-            answer = whole[-1]
-        elif blocks:
-            answer = max(blocks, key=len)
-        elif start := DOCUMENT.search(answer):
-            answer = answer[start.start() :]
-        elif not MARKUP.match(answer):
-            return ""
-    closed = END.match(answer)
-    # What follows the document is prose, unless the page goes on.
-    return (closed[0] if closed and "</script" not in answer[closed.end() :] else answer).strip()
+    page = answer if BARE.match(answer) else among_prose(spoken(answer))
+    if closed := END.match(page):
+        # What follows the document is prose, unless the page goes on.
+        rest = page[closed.end() :]
+        page = page if MARKUP.match(rest) and "</script" in rest else closed[0]
+    return page.strip()
+
+
+def among_prose(answer: str) -> str:
+    if blocks := [block for block in fenced(answer) if MARKUP.match(block)]:
+        doctype, html, part = STARTS
+        whole = [block for block in blocks if doctype.search(block) or html.search(block)]
+        return (whole or [*filter(part.search, blocks)] or [max(blocks, key=len)])[-1]
+    for start in filter(None, (pattern.search(answer) for pattern in STARTS)):
+        return answer[start.start() :]
+    return answer if MARKUP.match(answer) else ""
 
 
 class Outline(HTMLParser):
@@ -49,8 +56,9 @@ class Outline(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self.open = tag if tag in ("script", "style") else None
         loading = ("src", "srcset", "poster", "data" if tag == "object" else "")
+        points = (dict(attrs).get("rel") if tag == "link" else tag) in POINTERS
         for name, value in attrs:
-            if name in loading or (name in ("href", "xlink:href") and tag != "a"):
+            if name in loading or (name in ("href", "xlink:href") and not points):
                 self.addresses.append(value or "")
             elif name == "style":
                 self.addresses += CSS_ADDRESS.findall(value or "")

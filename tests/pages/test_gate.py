@@ -18,11 +18,25 @@ PAGE = "<!DOCTYPE html>\n<html><body><script>let a = `<b>${1 < 2}</b>`</script><
         f"Here it is:\n```html\n{PAGE}\n```\nOpen it with\n```sh\nopen a.html\n```",
         f"Sure.\n{PAGE}\nEnjoy!",
         f"```html\n<html>draft</html>\n```\nBetter:\n```html\n{PAGE}\n```\nTry\n```html\n<p>this</p>\n```",
+        f"```html\n{PAGE}\n```\nTo embed it:\n```html\n<body><iframe src=a.html></iframe></body>\n```",
+        f"The <body> of this <html> file has one script.\n{PAGE}",
+        f"{PAGE}\nIt needs only that <script></script> element.",
         f"<think>```html\n<html>draft</html>\n```</think>\n```\n{PAGE}",
     ],
 )
 def test_the_page_is_found_however_the_reply_wraps_it(reply):
     assert extract(reply) == PAGE
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        f"{PAGE}\n<script>go()</script>",
+        "<!-- Notes -->\n<html><pre>\n```html\n<b>bold</b>\n```\n</pre></html>",
+    ],
+)
+def test_a_bare_page_is_kept_whole(page):
+    assert extract(page) == page
 
 
 @pytest.mark.parametrize(
@@ -52,6 +66,8 @@ def test_a_refusal_names_its_cause(reply, why):
         '<link href="https://fonts.googleapis.com/css2?family=Inter" rel="stylesheet">',
         '<svg xmlns="http://www.w3.org/2000/svg"><use href="#a" style="fill: url(#b)"/></svg>',
         """<style>/* url(a.png) */ a { mask: url("data:image/svg+xml,<g fill='url(%23a)'/>") }</style>""",
+        '<link rel="canonical" href="https://a.invalid/"><map><area href="/away"></map>',
+        "<style>@namespace svg url(http://www.w3.org/2000/svg);</style>",
         '<a href="https://example.com">credit</a><script>const url = (a) => a; url("b")</script>',
     ],
 )
