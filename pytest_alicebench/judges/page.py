@@ -9,7 +9,7 @@ from pytest_alicebench import cache
 from pytest_alicebench.calls.chat import Image
 from pytest_alicebench.judges.opinion import Opinion, Scale, ask
 from pytest_alicebench.pages import gate, programs
-from pytest_alicebench.records import Attempt, Verdict
+from pytest_alicebench.records import Attempt, Verdict, grouped
 from pytest_alicebench.tasks.scene import SceneTask
 
 if TYPE_CHECKING:
@@ -64,7 +64,8 @@ def judge(task: SceneTask, attempt: Attempt, trial: "Trial") -> Verdict:
     problems = [mark.problem for mark in complete + lively if mark.problem]
     if opinion and known["visual"] < VISUAL_PASS:
         problems.append(f"visual quality is {known['visual']:.0f}: {opinion.reason}")
-    found = {mark.name: not mark.problem for mark in complete + lively}
+    named = grouped(complete + lively, lambda mark: mark.name)
+    found = {name: not any(mark.problem for mark in own) for name, own in named.items()}
     return Verdict(
         passed=not problems,
         score=fmean(known.values(), [WEIGHTS[name] for name in known]),

@@ -1,7 +1,6 @@
-"""A run's own folder in the site: its attempts in chunks, its artifacts and its bundle."""
+"""A run's attempts, in chunks for attempt.js."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from pytest_alicebench.records import Result, Trace
-from pytest_alicebench.site import player
+from pytest_alicebench.site.artifacts import files
 from pytest_alicebench.site.runs import Entry, Run, bench_page, grid_data
 from pytest_alicebench.text import dollars, printable, seconds
 
@@ -17,8 +16,6 @@ from pytest_alicebench.text import dollars, printable, seconds
 CHUNK = 50
 # A longer attempt gets a file of its own, so that opening one never loads much of the others.
 MOST_SHARED = 40_000
-# The site chooses each file's type, by these names. Any other artifact is plain text.
-SUFFIXES = {"page.html": ".html", "still.png": ".png", "clip.mp4": ".mp4"}
 
 
 def readable(value: Any) -> Any:
@@ -40,30 +37,6 @@ def write_data(path: Path, data: bytes) -> None:
     """JSON as a script, because a page that was opened from a file may fetch nothing."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"show(JSON.parse({json.dumps(data.decode())}))\n", "ascii")
-
-
-def files(run: Run, result: Result) -> dict[str, str]:
-    """The place in the site of each artifact that may be shown."""
-    return {
-        name: f"runs/{run.id}/{run.digests[member]}{SUFFIXES.get(name, '.txt')}"
-        for name, member in result.artifacts.items()
-        if member in run.digests and result.bench not in run.private
-    }
-
-
-def write_files(run: Run, site: Path) -> None:
-    places: dict[str, set[str]] = {}
-    clips: dict[str, str] = {}
-    for result in run.results:
-        own = files(run, result)
-        for name, place in own.items():
-            places.setdefault(result.artifacts[name], set()).add(place)
-        if "page.html" in own and "clip.mp4" in own:
-            clips[own["page.html"]] = Path(own["clip.mp4"]).name
-    for member, content in run.stored.files(places.__contains__) if places else ():
-        for place in places[member]:
-            is_page = place.endswith(".html")
-            (site / place).write_bytes(player.caged(content, clips.get(place)) if is_page else content)
 
 
 def facts(entry: Entry, result: Result) -> dict[str, str]:
@@ -90,14 +63,6 @@ def traces(run: Run) -> Iterator[tuple[int, Trace]]:
     yield from ((number, Trace(result=run.results[number])) for number in missing.values())
 
 
-def bundle_place(run: Run) -> str | None:
-    """The site has a copy of a bundle unless that holds something of a private benchmark."""
-    withheld = set(run.bundle.withheld).union(*(shard.withheld for shard in run.plan.merged_from))
-    if all(f"traces/{bench}.jsonl" in withheld for bench in run.private & run.plan.benches.keys()):
-        return f"runs/{run.id}/bundle.tar.zst"
-    return None
-
-
 def shown(entry: Entry, number: int, trace: Trace) -> dict[str, object]:
     """What attempt.js is given."""
     run, result = entry.run, entry.run.results[number]
@@ -116,13 +81,9 @@ def shown(entry: Entry, number: int, trace: Trace) -> dict[str, object]:
     }
 
 
-def write_run(run: Run, site: Path) -> None:
+def write(run: Run, site: Path) -> None:
     folder = site / "runs" / run.id
-    folder.mkdir(parents=True)
     entries = {entry.name: entry for entry in run.entries}
-    write_files(run, site)
-    if place := bundle_place(run):
-        shutil.copyfile(run.bundle.path, site / place)
     chunks: dict[int, list[bytes]] = {}
     for number, trace in traces(run):
         item = b'"%d":%s' % (number, encoded(shown(entries[trace.result.solver], number, trace)))

@@ -9,7 +9,7 @@ from pytest_alicebench.errors import BadInput
 from pytest_alicebench.names import Rung
 from pytest_alicebench.records import grouped
 from pytest_alicebench.report import comparison, experiments
-from pytest_alicebench.site import attempts, benches, charts, exports, folder, gallery
+from pytest_alicebench.site import artifacts, attempts, benches, charts, exports, folder, gallery
 from pytest_alicebench.site.boards import all_boards, ladders
 from pytest_alicebench.site.pairs import all_pairs
 from pytest_alicebench.site.rendering import TEMPLATES
@@ -54,7 +54,8 @@ def build(paths: Sequence[Path], out: Path, arenas: Sequence[Path], warn: Callab
         for run in sorted(distinct.values(), key=lambda run: (run.finished, run.id)):
             run.private |= private
             try:
-                attempts.write_run(run, site)
+                artifacts.write(run, site)
+                attempts.write(run, site)
                 runs.append(run)
             except BadInput as error:
                 shutil.rmtree(site / "runs" / run.id)
@@ -85,7 +86,7 @@ def write_pages(site: Path, runs: Sequence[Run], arenas: Sequence[gallery.Arena]
         attempts.write_data(site / grid_data(name), attempts.encoded(benches.grid(name, own)))
         render("bench.html", bench_page(name), name=name, boards=own, data=grid_data(name))
     for run in runs:
-        render("run.html", run.page, run=run, copy=attempts.bundle_place(run))
+        render("run.html", run.page, run=run, copy=artifacts.bundle_place(run))
     for pair in pairs.values():
         render("compare.html", pair.page, pair=pair)
     (site / "leaderboard.md").write_bytes(exports.as_markdown(boards))

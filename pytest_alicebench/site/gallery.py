@@ -9,7 +9,7 @@ from pytest_alicebench.errors import BadInput
 from pytest_alicebench.pages.standings import FILE, Clip, Standings, rival_name
 from pytest_alicebench.records import Result, grouped
 from pytest_alicebench.scoring.ratings import Rating
-from pytest_alicebench.site.attempts import files
+from pytest_alicebench.site.artifacts import files
 from pytest_alicebench.site.runs import Entry, Run
 
 

@@ -109,6 +109,14 @@ def test_a_second_run_gives_the_same_hashes_and_asks_the_judge_nothing(project, 
     assert (second["outcome"], second["reason"]) == ("unsolved", "visual quality is 30: a poor square")
 
 
+def test_a_check_that_two_requirements_share_holds_only_if_both_do(project):
+    elements = [{"selector": "#scene", "text": "absent"}, {"selector": "#scene"}]
+    run = project.pytest(
+        *scenes(project, ["a"], elements=elements), replies(project, "a.jsonl", {"a": moving()})
+    )
+    assert run.results[0]["checks"]["shows #scene"] is False
+
+
 @pytest.mark.parametrize(
     ("script", "reason"),
     [
