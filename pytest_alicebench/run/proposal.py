@@ -104,10 +104,10 @@ def stand_ins(plan: Plan) -> list[str]:
 
 
 def check_solvers(plan: Plan, settings: Settings) -> None:
-    """No run may pass for one of a solver that was never asked."""
+    """No gate may pass for a solver that was never asked."""
     updating = "update" in settings.flags
-    insisted = "typed_solver" in settings.flags or (settings.solver and settings.has_gate)
-    if insisted and all(solver.kind in STAND_INS for solver in plan.solvers.values()):
+    replaced = all(solver.kind in STAND_INS for solver in plan.solvers.values())
+    if replaced and settings.solver and settings.has_gate:
         raise BadInput(
             f"{', '.join(settings.solver)} would attempt nothing, since {some(stand_ins(plan))}; "
             "use the plugin's `solver` fixture, or name no solver"

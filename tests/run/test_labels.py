@@ -20,10 +20,13 @@ def labels(run):
     return {result["bench"]: result["solver"] for result in run.results}
 
 
-def test_a_named_solver_that_would_attempt_nothing_is_refused(project):
+def test_a_gate_on_a_solver_that_would_attempt_nothing_is_refused(project):
     project.write("conftest.py", REPLACING)
     project.bench()
-    typed = project.pytest("--alice-solver=null")
+    ungated = project.pytest("--alice-solver=null")
+    assert (ungated.status, labels(ungated)) == (0, {"quiz": "fixture"})
+    assert "so null did not attempt it" in ungated.output
+    typed = project.pytest("--alice-solver=null", "--alice-min-score=50")
     assert typed.status == 4
     assert "null would attempt nothing, since quiz uses a `solver` fixture of its own" in typed.output
     project.config('solver = "null"')
