@@ -16,7 +16,7 @@ from pytest_alicebench.records import Key
 from pytest_alicebench.report import failures, junit, terminal
 from pytest_alicebench.report.model import Report
 from pytest_alicebench.report.verdicts import FinishedRun
-from pytest_alicebench.run import finish, link, progress
+from pytest_alicebench.run import finish, link, progress, shards
 from pytest_alicebench.run.coordinator import Coordinator
 from pytest_alicebench.run.crashes import Crashes, forgive_late_commands
 from pytest_alicebench.run.schedule import INTERRUPT_GRACE_S
@@ -141,7 +141,10 @@ class Controller:
         yield  # Workers end, and pytest writes its JUnit file.
         self.ended.set()
         if not (coordinator := self.running):
-            if self.state and "plan" in self.state.settings.flags and self.keys:
+            planning = self.state and "plan" in self.state.settings.flags and self.keys
+            if planning or (
+                self.is_spare_shard() and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+            ):
                 session.exitstatus = pytest.ExitCode.OK
             return
         try:
@@ -158,6 +161,11 @@ class Controller:
             coordinator.purse.ledger.close()
         report = None if self.problem else self.report
         session.exitstatus = exit_status(session.exitstatus, report, any_test_failed=session.testsfailed > 0)
+
+    def is_spare_shard(self) -> bool:
+        """A CI matrix may have more jobs than the plan has cases."""
+        shard = self.state and self.state.proposal and self.state.proposal.plan.shard
+        return bool(shard and shard.items_sha256 != shards.items_digest([]))
 
     def tell(self, run: FinishedRun) -> None:
         secrets = Secrets(run.settings)

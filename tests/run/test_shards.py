@@ -57,6 +57,13 @@ def test_the_gate_is_decided_on_the_whole(project):
     }
 
 
+def test_a_shard_beyond_the_last_case_passes_unless_nothing_was_selected(project):
+    project.bench(cases=2)
+    spare = ["--alice-shard=3/3", "--alice-solver=reference", "--alice-min-score=50"]
+    assert [project.pytest(*spare, "-n", workers).status for workers in "01"] == [0, 0]
+    assert project.pytest(*spare, "-k", "absent").status == 5
+
+
 def test_a_bad_shard_is_refused(project):
     project.bench()
     assert "I from 1 to N" in project.pytest("--alice-shard=0/2").output
