@@ -54,6 +54,14 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     options.fail_idle_gate(session)
 
 
+def pytest_terminal_summary(terminalreporter: Any, exitstatus: int, config: pytest.Config) -> None:
+    """`-m` alone does not reach the files that `pytest_ignore_collect` hides."""
+    if exitstatus != pytest.ExitCode.NO_TESTS_COLLECTED or config.args_source == config.ArgsSource.ARGS:
+        return
+    if config.option.markexpr and (config.rootpath / "benches").is_dir():
+        terminalreporter.write_line("alicebench: for the shipped benchmarks, write `pytest benches -m ...`")
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     """Give each xdist worker a line to the controller, over the connection that it already has."""

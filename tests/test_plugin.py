@@ -45,6 +45,7 @@ def test_bare_pytest_runs_what_it_ran_before_init(project):
     run = project.pytest()
     assert "1 passed in" in run.output
     assert not run.folder.exists()
+    assert "pytest benches -m" in project.pytest("-m", "reasoning").output
     assert "test_swe_starter[" in project.pytest("benches", "--collect-only", "-q").output
 
 
