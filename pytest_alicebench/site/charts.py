@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
-from math import expm1, log1p
+from math import dist, expm1, log1p
 from typing import NamedTuple
 
 from pytest_alicebench.site.boards import Board, Row
@@ -83,14 +83,16 @@ def labels(points: Sequence[Point]) -> Iterator[tuple[Point, Box, str]]:
     """Each name beside its point, if there is room. The legend has them all."""
     taken = [Box(point.x - GAP + 1, point.y - GAP + 1, 2 * GAP - 2, 2 * GAP - 2) for point in points]
     waiting = dict(enumerate(short_names([point.row.entry for point in points])))
-    # Every point gets its turn at its own level first, or another's name could stand there.
     for drop, leftward in product((-LINE / 2, GAP, -GAP - LINE), (False, True)):
         for number, text in list(waiting.items()):
             point, width = points[number], LETTER * len(text)
             left = point.x - GAP - width if leftward else point.x + GAP
             box = Box(round(left, 1), round(point.y + drop, 1), width, LINE)
             inside = LEFT <= box.x <= RIGHT - width and 0 <= box.y <= BOTTOM - LINE
-            if inside and not any(map(box.meets, taken)):
+            # A name is read as that of the point nearest to its end.
+            end = point.x + (-GAP if leftward else GAP), box.y + LINE / 2
+            nearest = min(dist(end, (each.x, each.y)) for each in points) == dist(end, (point.x, point.y))
+            if inside and nearest and not any(map(box.meets, taken)):
                 taken.append(box)
                 yield point, box, waiting.pop(number)
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from pytest_alicebench.plan import Dataset, Shard
 from pytest_alicebench.scoring.scores import all_scores
+from pytest_alicebench.site.charts import up
 from pytest_alicebench.site.runs import bench_page
 from pytest_alicebench.solvers import Identity
 from tests.site.runs import STRANGER, everything, report, signed, site
@@ -113,6 +114,17 @@ def test_the_cost_chart_gives_no_two_solvers_one_label(build, out):
         *["mine:solve", "theirs:solve", "openai:m", "openrouter:vendor/m", "coder"],
         *["alice nightly-2026-03-01", "alice nightly-2026-03-02", "alice 0123456789ab"],
     }
+
+
+def test_no_label_stands_beside_the_point_of_another_solver(build, out):
+    solved = {"top": 95, "twin": 95, "next": 88}
+    build(report(solved, cases=100, cost=dict.fromkeys(solved, 1)))
+    labels = re.findall(r'<text class="name[^>]* y="([\d.]+)">(\w+)', (out / "index.html").read_text())
+    nearest = {
+        name: min(solved.values(), key=lambda score: abs(float(y) - 3.5 - up(score))) for y, name in labels
+    }
+    assert nearest
+    assert nearest.items() <= solved.items()
 
 
 def test_no_comparison_counts_a_replay_as_free(build, out):
