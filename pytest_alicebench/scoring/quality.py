@@ -20,6 +20,10 @@ IGNORED = "B905,E401"
 BRANCHES = (ast.If, ast.IfExp, ast.For, ast.AsyncFor, ast.While, ast.ExceptHandler, ast.match_case)
 
 
+class TooDeep(Fault):
+    """The sources nest deeper than the linter can follow, as when a model repeats itself."""
+
+
 class Measures(NamedTuple):
     # Each as "path:line CODE".
     findings: tuple[str, ...]
@@ -27,7 +31,7 @@ class Measures(NamedTuple):
     complexity: int
     # Statements and expressions, so that comments and layout cost nothing.
     size: int
-    # Files that are broken or too long to parse, and so add nothing to complexity and size.
+    # Files that are broken, too long or too deep to read, and so add nothing to complexity and size.
     unparsed: int
 
 
@@ -40,8 +44,12 @@ def measure(sources: Mapping[str, str]) -> Measures:
 def _measure(sources: tuple[tuple[str, str], ...]) -> Measures:
     trees = [tree for _, source in sources if (tree := parse(source))]
     nodes = [node for tree in trees for node in ast.walk(tree)]
+    try:
+        findings = tuple(lint(sources)) if sources else ()
+    except TooDeep:
+        return Measures((), 0, 0, unparsed=len(sources))
     return Measures(
-        findings=tuple(lint(sources)) if sources else (),
+        findings=findings,
         complexity=max(
             (complexity(node) for node in nodes if isinstance(node, (ast.Module, *FUNCTIONS))), default=0
         ),
@@ -62,7 +70,8 @@ def lint(sources: tuple[tuple[str, str], ...]) -> Iterator[str]:
         command = [find_ruff_bin(), "check", *options, *rules, "--output-format=json", "."]
         done = subprocess.run(command, cwd=folder, env={}, capture_output=True)
     if done.returncode:
-        raise Fault(f"ruff failed: {done.stderr.decode(errors='replace')[-300:]}")
+        kind = TooDeep if b"overflowed its stack" in done.stderr else Fault
+        raise kind(f"ruff failed: {done.stderr.decode(errors='replace')[-300:]}")
     for finding in json.loads(done.stdout):
         path, _ = sources[int(Path(finding["filename"]).parent.name)]
         yield f"{path}:{finding['location']['row']} {finding['code']}"

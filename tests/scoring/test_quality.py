@@ -32,3 +32,7 @@ def test_comments_and_layout_add_no_size():
 def test_broken_code_is_a_finding_and_no_code_is_none():
     assert measure({"a.py": "def ("}).findings
     assert measure({"notes.txt": "def ("}) == ((), 0, 0, 0)
+
+
+def test_code_that_is_too_deep_for_the_linter_is_no_fault_of_ours():
+    assert measure({"a.py": "x = 1" + " + 1" * 50_000}).unparsed == 1
