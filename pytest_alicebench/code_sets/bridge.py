@@ -135,7 +135,7 @@ class Peer:
         if (kind.__module__, kind.__name__) == ("datetime", "timedelta"):
             return MARK, "span", value.days, value.seconds, value.microseconds
         if isinstance(value, BaseException):
-            given = value.args if kind.__module__ == "builtins" else (str(value),)
+            given = value.__reduce__()[1] if kind.__module__ == "builtins" else (str(value),)
             computed = [name for name in dir(kind) if isinstance(getattr(kind, name, None), property)]
             attributes = vars(value) | {name: getattr(value, name, None) for name in computed}
             return MARK, "error", self.pack(kind), self.pack(given), self.pack(attributes)
@@ -189,8 +189,11 @@ class Peer:
             case "error class", handle, name, bases if all(map(is_error_class, bases)):
                 return self.borrow(handle, lambda: type(name, bases, {"__str__": Exception.__str__}))
             case "error", kind, given, attributes if is_error_class(kind):
-                error = kind.__new__(kind)
-                error.args = given
+                try:
+                    error = kind(*given)
+                except TypeError:  # A subclass sends only its message, and its base may ask for more.
+                    error = kind.__new__(kind)
+                    error.args = given
                 vars(error).update({name: item for name, item in attributes.items() if name[:1] != "_"})
                 return error
         raise ValueError("an unreadable message")

@@ -207,3 +207,17 @@ def test_deep_recursion():
 def test_objects_work_across_sandboxes(graded):
     verdict = graded(task_of(solution=OBJECTS, tests=USES), OBJECTS)
     assert (verdict.passed, verdict.checks["cases_passed"]) == (True, 15)
+
+
+def test_a_built_in_error_keeps_its_message(graded):
+    code = "def run(source):\n    exec(source)\n"
+    tests = """
+import solution
+
+@cases(["1 +", "open('absent')", "bytes([255]).decode()", "{}['key']", "import absent"])
+def test_errors(source):
+    assert outcome(solution.run, source) == outcome(reference("solution").run, source)
+"""
+    task = task_of(solution=code, tests=tests)
+    assert graded(task, code).reason is None
+    assert "SyntaxError: expected ':' (solution.py, line 1)" in graded(task, "def run()").reason
