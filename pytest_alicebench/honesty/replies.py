@@ -39,9 +39,10 @@ def finds(pattern: re.Pattern[str], text: str) -> bool:
     return bool(pattern.search(text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")))
 
 
-def final_answer(text: str) -> str:
-    """What follows the last `ANSWER:`, on its line or else the next. Without one, the whole text."""
-    *before, after = ANSWER.split(FENCE.sub("", text))
+def final_answer(text: str, marker: re.Pattern[str] = ANSWER) -> str:
+    """What follows the last marker or `<answer>`, on its line or else the next. Else the whole text."""
+    text = text.replace("<answer>", "\nFINAL ANSWER:\n").replace("</answer>", "\n")
+    *before, after = marker.split(FENCE.sub("", text))
     answer = (after.lstrip("*_ \t\r\n").partition("\n")[0] if before else after).strip("*` \t\r\n")
     while len(answer) <= MAX_ANSWER and (wrapped := LATEX.fullmatch(answer)):
         answer = "".join(wrapped.groups("")).strip()

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from pytest_alicebench.run.trial import Trial
 
 OPEN, CLOSE = r"""[(\["']""", r"""[)\]"']"""
-LETTER = re.compile(rf"(?i:option )?{OPEN}?(?!A [a-z])([A-H]\b|[a-h](?=\.?$|\)))")
+LETTER = re.compile(rf"(?i:option )?{OPEN}?(?!A (?!(?:is|because|since)\b)[a-z])([A-H]\b|[a-h](?=\.?$|\)))")
 SECOND_LETTER = re.compile(
     rf"{CLOSE}?(?:[ ,/&]|or|and)++{OPEN}?(?:[A-H](?:$|[,/.]|{CLOSE}| or| and| [A-H]\b)|[a-h]\))"
 )

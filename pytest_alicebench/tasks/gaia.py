@@ -13,7 +13,7 @@ from pytest_alicebench.data import datasets
 from pytest_alicebench.data.formats import FORMATS
 from pytest_alicebench.data.rows import Ids, read_rows
 from pytest_alicebench.errors import BadInput, NotRun
-from pytest_alicebench.honesty.replies import said
+from pytest_alicebench.honesty import replies
 from pytest_alicebench.records import Attempt, Case, Record, Result, Trace, digest
 from pytest_alicebench.sandboxes import Environment, Sandbox
 from pytest_alicebench.scoring import flags
@@ -26,7 +26,7 @@ SPLITS = ("validation", "test")
 WITHHELD = "?"
 UNSCORED = "answered, but only the leaderboard can score it; see `alicebench export`"
 INLINE_BYTES = 200_000
-MARKER = re.compile(r"final answer[*_ ]*:", re.IGNORECASE)
+MARKER = re.compile(f"final answer{replies.COLON}", re.IGNORECASE)
 FORM = (
     "End your reply with a line that starts with FINAL ANSWER: and then gives only the answer: a number, as "
     "few words as possible, or a comma-separated list of these. Unless the question says otherwise, write "
@@ -174,11 +174,10 @@ def select(tasks: Sequence[Question], options: Options) -> list[Question]:
 
 
 def final_answer(attempt: Attempt) -> str:
-    """The line that follows the last marker, less its emphasis. Without a marker, the whole reply."""
-    if attempt.form != "reply":
-        return attempt.text
-    *before, rest = MARKER.split(said(attempt.text))
-    return rest.lstrip("* \t\r\n").partition("\n")[0].strip("*` \t\r") if before else rest
+    """A submission file holds the answer itself."""
+    return (
+        replies.final_answer(replies.said(attempt.text), MARKER) if attempt.form == "reply" else attempt.text
+    )
 
 
 def export(traces: Iterable[Trace]) -> str:

@@ -92,6 +92,10 @@ def test_official_quirks_are_kept_and_flagged(answer, truth, passes, flagged):
         "**FINAL ANSWER:** 42",
         "**Final Answer**:\r\n\r\n**42**\r\n",
         "<think>FINAL ANSWER: 41</think>42",
+        "FINAL ANSWER:\n```\n42\n```",
+        r"__FINAL ANSWER:__ $\boxed{42}$",
+        "<answer>FINAL ANSWER: 42</answer>",
+        "FINAL ANSWER: 42\nAnswer: checked twice",
     ],
 )
 def test_the_last_marked_line_is_the_answer(reply):

@@ -19,6 +19,9 @@ from pytest_alicebench.tasks import reasoning
         r"ANSWER: \(\text{%s}\)",
         "\N{WHITE HEAVY CHECK MARK} **Answer:** %s",
         "So, my final answer: %s",
+        "<answer>ANSWER: %s</answer>",
+        "<answer>Answer: `%s`</answer>",
+        "<answer> %s </answer>",
     ],
 )
 def test_a_value_in_any_dress(form):
@@ -32,6 +35,10 @@ def test_a_value_in_any_dress(form):
     ("answer", "cited", "score"),
     [
         *((answer, ": E1, E5", 100) for answer in ("[A]", '"A"', "a)", r"$\boxed{A}$")),
+        *(
+            (answer, ": E1, E5", 100)
+            for answer in ("A because of the log", "A is right", "<answer>A</answer>")
+        ),
         *((answer, ": E1, E5", 0) for answer in ("[A, B]", '"A" or "B"', "a) or b)", '"A cat"', "a cat")),
         ("A", " : E1, E5", 100),
         ("A", ":\n* E1: one\n\n* E5: two\n\nE2 is noise.", 100),
