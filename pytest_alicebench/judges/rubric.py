@@ -27,6 +27,7 @@ def judge(
     if scale and not (scale[0] < scale[1] and (pass_at is None or scale[0] < pass_at <= scale[1])):
         raise Fault("judge.rubric needs scale=(LOW, HIGH), with LOW < pass_at <= HIGH")
     if not trial.judges:
+        trial.services.unjudged[trial.key.bench] = NO_JUDGE
         raise NotRun(NO_JUDGE)
     reply = spoken(attempt.text)
     if is_blank(reply + (attempt.diff or "")):

@@ -12,7 +12,7 @@ import pytest
 from pytest_alicebench import cache
 from pytest_alicebench.collection.items import Item
 from pytest_alicebench.config import Settings
-from pytest_alicebench.errors import Fault
+from pytest_alicebench.errors import Fault, NotRun
 from pytest_alicebench.fixtures import SandboxFixture
 from pytest_alicebench.money.purse import Bill, Charge, Role
 from pytest_alicebench.records import Attempt, Case, Verdict
@@ -36,6 +36,8 @@ class Services:
     # The solvers named by `--alice-judge`, whose models judge.
     judges: Sequence[Solver]
     attested: set[str] = field(default_factory=set)
+    # Benchmarks that turned out to have no judge, each with the reason. Nothing more is paid for them.
+    unjudged: dict[str, str] = field(default_factory=dict)
 
 
 class Trial:
@@ -120,6 +122,8 @@ class Trial:
         if payer.price == FREE:
             yield bill
             return
+        if reason := self.services.unjudged.get(self.key.bench):
+            raise NotRun(reason)
         charge = Charge(key=self.key, role=role, payer=payer.name, ceiling=ceiling, firm=payer.pace == "api")
         ticket = coordinator.reserve(charge)
         try:

@@ -66,6 +66,16 @@ def test_without_a_judge_there_is_no_score(project):
     assert "--alice-judge" in run.results[0]["reason"]
 
 
+def test_without_a_judge_only_the_first_attempt_is_paid_for(project, server, monkeypatch):
+    server.export(monkeypatch)
+    project.bench(body=BODY)
+    project.bench("plain", cases=2)
+    run = project.pytest("--alice-solver=openai:m", "--alice-price=1,1", "--alice-concurrency=1")
+    reasons = [result["reason"] for result in run.results if result["outcome"] == "not_run"]
+    assert reasons == ["no judge model is configured; add --alice-judge=SPEC"] * 3
+    assert len(server.requests) == 1 + 2
+
+
 def test_a_judge_that_is_not_a_model_is_a_usage_error(project):
     project.bench(body=BODY)
     run = project.pytest("--alice-judge=reference")
