@@ -11,6 +11,12 @@ from pytest_alicebench.records import Record
 R = TypeVar("R", bound=Record)
 MASK = "[redacted]"
 CREDENTIAL = re.compile(r"authorization|cookie|(key|token|secret|password)$", re.IGNORECASE)
+# A credential within a longer text: an address's password or parameter, or a command's option.
+EMBEDDED = (
+    r"://[^/:@\s]*:([^/@\s]+)@",
+    r"[?&][\w-]*(?:key|token|secret|password)=([^&\s]+)",
+    r"""--(?:api[-_]?key|(?:api-|auth-|access-)?token|secret|password)[= ]["']?(\w[^\s"']*)""",
+)
 SHORTEST_KEY = 12
 # These fields identify things, and hold no text from a solver or the environment.
 NAMES = {"bench", "case", "solver", "outcome", "name", "kind", "form", "pace", "artifacts"}
@@ -21,6 +27,11 @@ def any_of(values: set[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))) or "(?!)")
 
 
+def embedded(text: str) -> set[str]:
+    found = (word for pattern in EMBEDDED for word in re.findall(pattern, text, re.IGNORECASE))
+    return {word for word in found if len(word) >= 8 and "{" not in word}
+
+
 def written_out(table: dict[str, Any]) -> set[str]:
     """Keys that stand in a solver's config itself, less a scheme such as `Bearer`."""
     found = set()
@@ -29,6 +40,8 @@ def written_out(table: dict[str, Any]) -> set[str]:
             found |= written_out(value)
         elif isinstance(value, str) and CREDENTIAL.search(name) and "{" not in value:
             found |= {word for word in value.split()[-1:] if len(word) >= 8}
+        else:
+            found |= embedded(" ".join(map(str, value)) if isinstance(value, list) else str(value))
     return found
 
 
@@ -50,6 +63,8 @@ class Secrets:
                 os.environ.get(name, "").strip()
                 for name in re.findall(r"\w+", str(table.get("host_variables", "")))
             }
+        addresses = (value for name, value in os.environ.items() if name.endswith("_BASE_URL"))
+        values |= embedded(" ".join([*values, *addresses]))
         # A number from the environment is a port or a limit.
         values = {value for value in values if len(value) >= 4 and not (value.isdigit() and len(value) < 8)}
         self.pattern = any_of(values)
