@@ -53,7 +53,7 @@ LANGUAGES: dict[str, Language] = {
     ),
     "java": Language(
         JUNIT,
-        passed=r"(\d+) tests successful",
+        passed=r"\b(\d{1,9}) tests successful",
         remedy="put a JDK on PATH, and JUnit's console and the jars that build.gradle names in {libraries}",
         libraries="/jars",
         disabled=r"@Disabled\b(\([^)]*\))?",
