@@ -27,6 +27,11 @@ class Limits(Record):
     # Every core, unless set.
     cpus: int | None = Field(default=None, gt=0)
 
+    @property
+    def backstop_cpu_s(self) -> int:
+        """The kernel's limit, for services. It kills without saying why, so ours must come well before."""
+        return int(2 * self.cpu_s) + 5
+
 
 class Environment(Record):
     """What a task needs of its sandbox."""

@@ -163,8 +163,7 @@ def _memory_kills() -> int:
 
 def _rlimits(limits: Limits) -> dict[int, int]:
     wanted = {
-        # A backstop for background services. The supervisor stops a running command sooner.
-        "CPU": math.ceil(limits.cpu_s) + 1,
+        "CPU": limits.backstop_cpu_s,
         # Unlike the address space, this leaves out what Node, Java and Go reserve and never touch.
         "DATA": limits.memory_mb << 20,
         "NPROC": limits.processes + 1,

@@ -1,7 +1,6 @@
 """The Docker sandbox: what a container is given, and what it is denied."""
 
 import atexit
-import math
 import os
 import secrets
 import shutil
@@ -108,7 +107,7 @@ class Docker:
         run += [f"--{option}={value}" for option, value in options.items()]
         run += [f"--cpus={self._cpus(environment)}"] if limits.cpus else []
         # A backstop for background services, with room for process 1's own work.
-        run += [f"--ulimit=cpu={math.ceil(limits.cpu_s) + 5}", f"--ulimit=fsize={limits.disk_mb << 20}"]
+        run += [f"--ulimit=cpu={limits.backstop_cpu_s}", f"--ulimit=fsize={limits.disk_mb << 20}"]
         run += ["--ulimit=core=0", *(f"--cap-add={capability}" for capability in environment.capabilities)]
         run += [f"--env={name}={value}" for name, value in _variables(environment, image).items()]
         run += [*_mounts(environment, user), image.id, "-s"]
