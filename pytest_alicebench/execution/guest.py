@@ -131,6 +131,14 @@ class Guest:
         send(VALUE)
 
 
+def rehearse() -> None:
+    """Code's first runs bind symbols and tune bytecode. After a fork, each such write would copy a page."""
+    for number in range(20):
+        decode(encode([[number, "a", [2.0], (1,)], {}]))
+        run_sources([f"def f(a):\n    'Text'\n    return [b + {number} for b in a]"], "solution")
+        cap(resource.RLIMIT_CORE, 0, 0)
+
+
 def serve(memory_mb: int) -> NoReturn:
     try:
         cap(resource.RLIMIT_AS, memory_mb << 20, memory_mb << 20)

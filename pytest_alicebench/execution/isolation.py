@@ -57,6 +57,7 @@ class Nest:
         call("mount", b"tmpfs", b"/proc", b"tmpfs", NO_SUID_OR_DEVICES, None)
         attributes = struct.pack("4Q", READ_ONLY, 0, PRIVATE, 0)
         call("syscall", MOUNT_SETATTR, -1, b"/", AT_RECURSIVE, attributes, len(attributes))
+        _ = libc.capset, libc.prctl, libc.signal, libc._exit  # Looked up once, not after each fork.
         self.options = f"size={scratch_mb}m,nr_inodes=20000".encode()
         self.workdir = os.fsencode(Path.cwd())
         # A folder that holds the interpreter or its packages cannot be covered, and stays read-only.

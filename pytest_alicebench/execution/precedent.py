@@ -25,15 +25,16 @@ class PureTest:
 
     def check(self, program: Program, cpu_s: float) -> None:
         """Raises `Failed` unless the program passes. A wrong answer gets no second try."""
-        with suppress(Misled), self.runner.load(program, cpu_s) as candidate:
-            return self.examine(candidate, self.accepted, cpu_s)
+        accepted = self.accepted  # Another thread may replace it.
+        questions = [question for question, _ in accepted]
+        with suppress(Misled), self.runner.load(program, cpu_s, questions) as candidate:
+            return self.examine(candidate, accepted, cpu_s)
         with self.runner.load(program, cpu_s) as candidate:
             return self.examine(candidate, (), cpu_s)
 
     def examine(self, candidate: Function, accepted: Sequence[Exchange], cpu_s: float) -> None:
         sent = deque(question for question, _ in accepted)
-        coming = candidate.calls(list(sent)) if sent else iter(())
-        heard = []
+        coming, heard = candidate.first_answers, []
         for _, answer in accepted:
             heard.append(next(coming))
             if heard[-1] != answer:

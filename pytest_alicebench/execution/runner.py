@@ -59,6 +59,10 @@ def encode_inputs(inputs: Sequence[Sequence[object]]) -> list[bytes]:
     return [encode(list(arguments)) for arguments in inputs]
 
 
+def asking(questions: Sequence[bytes]) -> tuple[bytes, ...]:
+    return (b'["calls"]', b"\n".join(questions)) if questions else ()
+
+
 @cache
 def guest_modules() -> list[str]:
     return [
@@ -71,20 +75,20 @@ def guest_modules() -> list[str]:
 class Function:
     """A loaded program, alone in its namespaces. Its methods raise `Failed` when it gives no answer."""
 
-    def __init__(self, channel: Channel, program: Program, budget: Budget) -> None:
+    def __init__(self, channel: Channel, program: Program, budget: Budget, first: Sequence[bytes]) -> None:
         self.channel = channel
         channel.deadline = self.deadline = time.monotonic() + budget.wall_s
-        channel.send(encode(["load", list(program.sources), program.entry, budget.cpu_s]))
+        channel.send(encode(["load", list(program.sources), program.entry, budget.cpu_s]), *asking(first))
         channel.receive()
+        self.first_answers = self.answers(first)
 
     def call(self, question: bytes) -> bytes:
         """The encoded result for one encoded `[arguments, keywords]`."""
-        return next(self.calls([question]))
-
-    def calls(self, questions: Sequence[bytes]) -> Iterator[bytes]:
-        """The same for several, which are sent together."""
         self.channel.deadline = self.deadline
-        self.channel.send(b'["calls"]', b"\n".join(questions))
+        self.channel.send(*asking([question]))
+        return next(self.answers([question]))
+
+    def answers(self, questions: Sequence[bytes]) -> Iterator[bytes]:
         for _ in questions:
             answer = self.channel.receive()
             if answer.kind != VALUE or not answer.body:
@@ -124,13 +128,13 @@ class Runner:
         return Budget(min(cpu_s, ceiling.cpu_s), min(wall_limit(cpu_s), ceiling.wall_s))
 
     @contextmanager
-    def load(self, program: Program, cpu_s: float) -> Iterator[Function]:
-        """Start the program, with `cpu_s` for loading and all its calls together."""
+    def load(self, program: Program, cpu_s: float, first: Sequence[bytes] = ()) -> Iterator[Function]:
+        """Start the program, with `cpu_s` for loading and all its calls. The `first` ones go with it."""
         channel = self.fresh_guest()
         channel.exposed = not self.nested
         behaved = False
         try:
-            yield Function(channel, program, self.budget(cpu_s))
+            yield Function(channel, program, self.budget(cpu_s), first)
             behaved = True
         except Fault:
             if channel.exposed and channel.ended and self.ends_again(channel.history, cpu_s):

@@ -13,7 +13,7 @@ import signal
 import termios
 from importlib import import_module
 
-from pytest_alicebench.execution.guest import FROM_HOST, TO_HOST, serve
+from pytest_alicebench.execution.guest import FROM_HOST, TO_HOST, rehearse, serve
 from pytest_alicebench.execution.isolation import Nest, plain_fork
 from pytest_alicebench.execution.wire import LENGTH
 
@@ -26,6 +26,7 @@ def main(mode: str, memory_mb: str, scratch_mb: str) -> None:
     null = os.open(os.devnull, os.O_RDWR)
     for name in WARM:
         import_module(name)
+    rehearse()
     gc.freeze()
     while True:
         (guest_reads, requests), (replies, guest_writes) = os.pipe(), os.pipe()
