@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from pytest_alicebench.collection import needs
@@ -129,17 +130,14 @@ class Coordinator:
             self.changed.wait_for(lambda: self._ended(key) or may_start())
             return None if self._ended(key) else self._start(key, worker)
 
-    def ending(self, key: Key) -> Ending:
-        """Wait for the item's result, whoever runs it."""
+    def endings(self, key: Key, following: list[Key]) -> list[Ending]:
+        """Wait for the item's result, whoever runs it. The following ones come too, if they are ready."""
         with self.changed:
             if not self._ended(key):
                 self.changed.wait_for(lambda: self._ended(key))
                 self.changed.wait_for(lambda: not self.schedule.running, REPORTING_LAG_S)
-        result = self.folder.results.get(key) or self.unfinished(key)
-        if result.outcome != "error" or key not in self.folder.trace_places:
-            return Ending(result=result)
-        trace = self.folder.journal.event_at(self.folder.trace_places[key])["trace"]
-        return Ending(result=result, traceback=trace["traceback"])
+            ready = [key, *takewhile(self.folder.results.__contains__, following)]
+        return list(map(self._ending, ready))
 
     def store(self, key: Key, turn: int, attempt: Attempt) -> None:
         with self._writing():
@@ -239,6 +237,13 @@ class Coordinator:
             self.folder.journal.append("claim", key=key, worker=worker)
         self.schedule.start(key, worker)
         return Claim(key=key, attempts=self.folder.attempts(key))
+
+    def _ending(self, key: Key) -> Ending:
+        result = self.folder.results.get(key) or self.unfinished(key)
+        if result.outcome != "error" or key not in self.folder.trace_places:
+            return Ending(result=result)
+        trace = self.folder.journal.event_at(self.folder.trace_places[key])["trace"]
+        return Ending(result=result, traceback=trace["traceback"])
 
     def _ended(self, key: Key) -> bool:
         return key in self.folder.results or bool(self.stopped and key not in self.schedule.running)

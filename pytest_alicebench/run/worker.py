@@ -10,13 +10,14 @@ from _pytest import runner
 from pytest_alicebench.collection.nodes import OURS, item_of, our_fixtures, share_location
 from pytest_alicebench.errors import Fault
 from pytest_alicebench.plan import Plan
-from pytest_alicebench.records import Result, Trace
+from pytest_alicebench.records import Key, Result, Trace
 from pytest_alicebench.run.ahead import RunAhead
 from pytest_alicebench.run.coordinator import Ending
 from pytest_alicebench.run.schedule import INTERRUPT_GRACE_S
 from pytest_alicebench.text import printable
 
 ENDING = pytest.StashKey[Ending]()
+ENDINGS_AHEAD = 20
 
 
 class Worker:
@@ -26,7 +27,18 @@ class Worker:
         self.ours = {bench: our_fixtures(node) for bench, node in ahead.first_nodes.items()}
         for node, item in ahead.nodes.values():
             share_location(node, ahead.first_nodes[item.key.bench])
+        self.keys = list(ahead.nodes)
+        self.places = {key: place for place, key in enumerate(self.keys)}
+        self.endings: dict[Key, Ending] = {}
         self.steady_environment()
+
+    def ending(self, key: Key) -> Ending:
+        """xdist deals items out in runs, so one call to the controller can serve the next ones too."""
+        if key not in self.endings:
+            after = self.places[key] + 1
+            found = self.coordinator.endings(key, self.keys[after : after + ENDINGS_AHEAD])
+            self.endings = {ending.result.key: ending for ending in found}
+        return self.endings[key]
 
     def steady_environment(self) -> None:
         """pytest deletes PYTEST_CURRENT_TEST after each item, which breaks a thread that copies it."""
@@ -51,7 +63,7 @@ class Worker:
         if not (item := item_of(pyfuncitem)):
             return None
         error = self.ahead.reach(item.key, pyfuncitem.funcargs)
-        ending = pyfuncitem.stash[ENDING] = self.coordinator.ending(item.key)
+        ending = pyfuncitem.stash[ENDING] = self.ending(item.key)
         if error and pyfuncitem.config.option.usepdb:
             raise error
         result = ending.result.without_text() if item.loaded.bench.private else ending.result
