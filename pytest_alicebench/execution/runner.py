@@ -252,8 +252,8 @@ class Runner:
     def close(self) -> None:
         with self.lock:
             waiting, self.idle, self.examiners = self.idle + self.examiners, [], []
-            busy = self.open.difference(waiting)
-        for channel in busy:
+            every = list(self.open)
+        for channel in every:
             channel.sandbox.kill()
         for channel in waiting:
             self.discard(channel)

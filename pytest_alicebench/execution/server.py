@@ -11,6 +11,7 @@ import os
 import select
 import signal
 import termios
+from contextlib import suppress
 from importlib import import_module
 
 from pytest_alicebench.execution.guest import FROM_HOST, TO_HOST, rehearse, serve
@@ -27,6 +28,9 @@ def main(mode: str, memory_mb: str, scratch_mb: str) -> None:
     for name in WARM:
         import_module(name)
     rehearse()
+    # Each answer would otherwise put its guest off the core, to be relayed alone. Some kernels lack this.
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     gc.freeze()
     while True:
         (guest_reads, requests), (replies, guest_writes) = os.pipe(), os.pipe()
