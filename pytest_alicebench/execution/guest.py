@@ -137,6 +137,7 @@ def rehearse() -> None:
         decode(encode([[number, "a", [2.0], (1,)], {}]))
         run_sources([f"def f(a):\n    'Text'\n    return [b + {number} for b in a]"], "solution")
         cap(resource.RLIMIT_CORE, 0, 0)
+    del sys.modules["solution"]
 
 
 def serve(memory_mb: int) -> NoReturn:
