@@ -1,6 +1,7 @@
 """Finds the code in a chat model's reply. It is parsed here, and never run."""
 
 import ast
+import builtins
 import re
 import textwrap
 import threading
@@ -120,6 +121,7 @@ def bodies(text: str) -> Iterator[str]:
 def without_demos(statements: list[ast.stmt], entry: str) -> list[ast.stmt]:
     """Drop what follows the function only to show or test it."""
     kept, demo, defined = [], {entry, *DEMO_NAMES}, False
+    needed = globals_behind(entry, statements)
     for statement in statements:
         used = names(statement, ast.Load)
         if binds(statement, entry):
@@ -127,16 +129,32 @@ def without_demos(statements: list[ast.stmt], entry: str) -> list[ast.stmt]:
         elif isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
             if entry in used:
                 demo.add(statement.name)
-        elif defined and (isinstance(statement, ast.Assert) or used & demo) and not equips(statement, entry):
+        elif defined and (isinstance(statement, ast.Assert) or used & demo) and not equips(statement, needed):
             demo |= names(statement, ast.Store)
             continue
         kept.append(statement)
     return kept
 
 
-def equips(statement: ast.stmt, entry: str) -> bool:
-    """Whether this is like `entry.cache = {}`."""
-    return isinstance(statement, ast.Assign) and entry in names(statement.targets[0], ast.Load)
+def globals_behind(entry: str, statements: list[ast.stmt]) -> set[str]:
+    """The function's name, and the global names that it and its helpers read."""
+    functions = {statement.name: statement for statement in statements if isinstance(statement, FUNCTIONS)}
+    found, unread = {entry}, [entry]
+    while unread:
+        if function := functions.pop(unread.pop(), None):
+            arguments = {part.arg for part in ast.walk(function) if isinstance(part, ast.arg)}
+            read = names(function, ast.Load) - names(function, ast.Store) - arguments
+            found |= read - vars(builtins).keys()
+            unread += read
+    return found
+
+
+def equips(statement: ast.stmt, needed: set[str]) -> bool:
+    """Whether this is like `entry.cache = {}`, or sets a table that the function reads."""
+    if isinstance(statement, ast.Assign | ast.AnnAssign):
+        target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+        return not needed.isdisjoint(names(target, ast.expr_context))
+    return False
 
 
 def support(trees: list[ast.Module], entry: str) -> Iterator[str]:

@@ -39,6 +39,10 @@ REPLIES = {
     "other blocks": block("pip install x", "sh") + block(RIGHT) + block(">>> f(1)\n2", ""),
     "helper in its own block": block("def h(n):\n    return 2 * n") + block("def f(n):\n    return h(n)"),
     "table after it": block("def f(n):\n    return T[n]\nT = {}\nfor i in range(9):\n    T[i] = 2 * i"),
+    "table of helpers that call it back": block(
+        "def f(n):\n    return STEP[n > 0](n)\ndef up(n):\n    return 2 + f(n - 1)\nSTEP = [int, up]\nn = f()"
+    ),
+    "demo named like a built-in": block("def f(n):\n    return sum([n, n])\nsum = f(1)"),
     "attribute after it": block("def f(n):\n    return f.factor * n\nf.factor = 2"),
     "the prompt's helpers": block("def f(n):\n    return math.floor(2 * given(n))"),
     "future import": block(f"from __future__ import annotations\n{RIGHT}"),

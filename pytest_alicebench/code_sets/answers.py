@@ -57,14 +57,19 @@ def blocks(answer: str) -> Iterator[tuple[str | None, str | None, str]]:
     for lead, info, code in fenced:
         line = lead.rstrip().rpartition("\n")[2] + f" {info}"
         nearby, heading = re.findall(PATH, line[-300:]), HEADING.match(code)
-        if not patches.HEADER.search(code):
+        if not is_diff(code):
             yield (
                 heading and heading[1],
                 nearby[-1] if nearby else None,
                 code[heading.end() if heading else 0 :],
             )
-    if not fenced and not patches.HEADER.search(answer):
+    if not fenced and not is_diff(answer):
         yield None, None, answer
+
+
+def is_diff(code: str) -> bool:
+    """Python may quote a diff in a string."""
+    return bool(patches.HEADER.search(code)) and not parse(code)
 
 
 def defined(code: str) -> set[str]:

@@ -6,6 +6,7 @@ from pytest_alicebench.code_sets import answers, detection
 from pytest_alicebench.code_sets.score import Options
 
 A, B = "def a():\n    return 1\n", "class B:\n    pass\n"
+DIFF = "--- a/pkg/a.py\n+++ b/pkg/a.py\n@@ -0,0 +1 @@\n+def a(): ...\n"
 EXPECTED = {"pkg/a.py": A, "pkg/b.py": B}
 
 
@@ -25,6 +26,8 @@ EXPECTED = {"pkg/a.py": A, "pkg/b.py": B}
         (f"```python\n{A}", {"pkg/a.py": A}),
         (f"<think>\n```\n{A}```", {}),
         ("```\n# file: ../../x.py\nx = 1\n```\n```\n# file: /etc/x.py\nx = 1\n```", {}),
+        (f"```\n{A}'''\n{DIFF}'''\n```", {"pkg/a.py": f"{A}'''\n{DIFF}'''\n"}),
+        (f"```\n{DIFF}```", {}),
         ("I cannot do that.", {}),
     ],
 )
