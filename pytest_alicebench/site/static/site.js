@@ -44,8 +44,7 @@ function play(link) {
     h("div.screen", {}, frame),
   );
   document.body.append(dialog);
-  dialog.showModal();
-  frame.focus();
+  dialog.showModal(); // The page takes the keyboard itself. Focusing its frame here would race with that.
 }
 
 function switchClips(button) {
