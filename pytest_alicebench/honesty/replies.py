@@ -11,8 +11,10 @@ MAX_ANSWER = 1000
 COLON = r"[*_]{0,2} ?[:\N{FULLWIDTH COLON}]"
 ANSWER = re.compile(rf"(?:(?im:^(?:_|[^\w\n]){{0,9}}(?:final )?answer|\bfinal answer)|\bANSWER){COLON}")
 FENCE = re.compile(r"(?:^| )```\w*\r?$", re.MULTILINE)
-# Models that were trained on mathematics put any answer in LaTeX.
-LATEX = re.compile(r"(?:\$(.+)\$|\\\((.+)\\\)|\\(?:boxed|text(?:tt|bf)?)\{(.+)\})\.?")
+# Models that were trained on mathematics put any answer in LaTeX. Two such wrappings are two answers.
+LATEX = re.compile(
+    r"(?:\$([^$]+)\$|\\\((?!.*\\\()(.+)\\\)|\\(?:boxed|text(?:tt|bf)?)\{(?![^{}]*\}.*\})(.+)\})\.?"
+)
 # What models put after a value: the end of its Markdown, a full stop, or a remark that offers no other.
 TRIMMINGS = re.compile(r"[*`]{0,6}(?:(?<![,:]) \((?!.*\bor\b)(?=.*[a-z]{2}).*\))?\.?$", re.IGNORECASE)
 UNSURE = re.compile(
